@@ -1,0 +1,109 @@
+"""From fixes at any times to rows at even times."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.tracks.durations import MICROSECOND, Duration, about, format_duration, parse_duration
+from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
+from movejax.tracks.interpolation import Blend, is_discrete, is_number, lowest_longitude, onto_grid
+from movejax.tracks.step_choice import SHORT_TRACK, choose_step
+from movejax.tracks.timeline import Timeline, utc_times
+from movejax.tracks.wording import counted, listed
+
+
+def regularize(
+    frame: pd.DataFrame,
+    geographic: bool,
+    step: Duration | None,
+    max_gap: Duration | None,
+    angles: Collection[str],
+    interpolate: Collection[str],
+    carry: Collection[str],
+) -> tuple[pd.DataFrame, pd.Timedelta, list[str]]:
+    """The frame on a grid, the grid's step, and notes. `Tracks.regularize` describes the arguments."""
+    _check_columns(frame, numeric=[*angles, *interpolate], other=carry)
+    frame = frame.dropna(subset=["x", "y"])
+    fixes = _timeline(frame)
+    length = choose_step(fixes) if step is None else parse_duration(step, "step") // MICROSECOND
+    grid = lay_grid(fixes, length, _longest_bridged(max_gap, length))
+    used = pd.Timedelta(length, "us")
+    notes = _describe(grid, frame, used, chosen=step is None)
+
+    blend = Blend.of(grid)
+    x, y = frame["x"].to_numpy(dtype=float), frame["y"].to_numpy(dtype=float)
+    x = blend.circular(x, 360, lowest_longitude(x)) if geographic else blend.linear(x)
+    columns = {
+        "id": frame["id"].array.take(grid.before),
+        "time": utc_times(grid.time),
+        "x": np.where(grid.located, x, np.nan),
+        "y": np.where(grid.located, blend.linear(y), np.nan),
+    }
+    whole_numbers = []
+    for name, column in frame.drop(columns=list(columns)).items():
+        if name in angles or name in interpolate or not (name in carry or is_discrete(column)):
+            columns[name] = onto_grid(column, blend, angles)
+            continue
+        columns[name] = column.array.take(blend.source)
+        if name not in carry and is_number(column) and column.max() > column.min():
+            whole_numbers.append(name)
+    if whole_numbers and not blend.on_fix.all():
+        notes.append(f"whole numbers carried forward, not interpolated: {listed(whole_numbers, most=4)}")
+    return pd.DataFrame(columns, copy=False), used, notes
+
+
+def _check_columns(frame: pd.DataFrame, numeric: Collection[str], other: Collection[str]) -> None:
+    for name in [*numeric, *other]:
+        if name not in frame:
+            raise InputError(f"There is no column {name!r}. The columns are {listed(frame.columns, 40)}.")
+        if name in numeric and not is_number(frame[name]):
+            raise InputError(f"Column {name!r} does not hold numbers, so it can only be carried forward.")
+
+
+def _timeline(frame: pd.DataFrame) -> Timeline:
+    if frame.empty:
+        raise InputError("There are no fixes to regularise. Check any filter applied to the tracks.")
+    fixes = Timeline.of(frame)
+    disordered = (fixes.to_next <= 0) & ~fixes.ends
+    if disordered.any() or fixes.starts.sum() != frame["id"].nunique():
+        raise InputError(
+            "The rows are no longer in order of id, then of time, or some times repeat. "
+            "Sort and clean them with read_tracks(tracks.frame, crs=tracks.crs)."
+        )
+    return fixes
+
+
+def _longest_bridged(max_gap: Duration | None, step: int) -> float:
+    if max_gap is None:
+        return np.inf
+    if isinstance(max_gap, str) and max_gap == "auto":
+        return BRIDGED_STEPS * step
+    return parse_duration(max_gap, "max_gap") // MICROSECOND
+
+
+def _describe(grid: Grid, frame: pd.DataFrame, step: pd.Timedelta, chosen: bool) -> list[str]:
+    fixes, share = grid.fixes, grid.usable.mean()
+    summary = f"regularised to {format_duration(step)}{' (chosen from the data)' if chosen else ''}"
+    summary += f": {np.floor(100 * share):.0f}% of rows usable"
+    segments = 1 + np.count_nonzero(np.diff(grid.slot) > 1)
+    if segments > fixes.starts.sum():
+        summary += f", in {segments:,} segments"
+
+    if not chosen and share < 0.5 and len(frame) >= SHORT_TRACK and grid.step < fixes.median_interval:
+        advice = (
+            f"fixes are typically {about(fixes.median_interval / 1e6)} apart, so try a step of "
+            f"{format_duration(pd.Timedelta(choose_step(fixes), 'us'))}"
+        )
+        if share == 0:
+            raise InputError(f"A step of {format_duration(step)} leaves no usable row: {advice}.")
+        summary += f"; {advice}"
+
+    unusable = frame["id"][fixes.starts][grid.usable_by_track == 0]
+    if len(unusable):
+        return [
+            summary,
+            f"no usable row at this step in {counted(len(unusable), 'track')}: {listed(unusable, 4)}",
+        ]
+    return [summary]
