@@ -1,0 +1,1 @@
+"""Parameters and constraints, optimisers, curvature and compiling, for any log-likelihood."""

@@ -1,0 +1,74 @@
+"""Compile a function, loops and all, to one piece of native code.
+
+XLA's CPU runtime otherwise dispatches each operation of a loop body on its own, at many times the
+cost. The switch is experimental, so it is kept to this module.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+from jax.experimental.scheduling_groups import xla_metadata_call
+
+CACHE_BYTES = 500_000_000
+
+_FUSED_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    # This pass splits long sums into windows that LLVM does not vectorise.
+    "xla_disable_hlo_passes": "tree_reduction_rewriter",
+}
+
+
+def configure_jax() -> None:
+    """Turn on float64 and, unless the user has set one, a private compilation cache."""
+    jax.config.update("jax_enable_x64", True)
+    if jax.config.jax_compilation_cache_dir is not None:  # ty: ignore[unresolved-attribute]
+        return
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "movejax"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return  # a read-only home costs only time
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+class Compiled:
+    """`jax.jit`, on the fused route where the function and the device allow it.
+
+    Scatter, sort and LAPACK calls cannot be fused; a function with them is compiled the ordinary
+    way, and `fused` turns false. Under another JAX transformation the function is just inlined.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.fused = jax.default_backend() == "cpu"
+        self._ordinary = jax.jit(function)
+        as_one_call = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
+        self._fused = jax.jit(as_one_call, compiler_options=_FUSED_OPTIONS)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.fused and not _tracing():
+            try:
+                return self._fused(*arguments)
+            except jax.errors.JaxRuntimeError:
+                self.fused = False
+        return self._ordinary(*arguments)
+
+
+def _tracing() -> bool:
+    return jax.core.get_opaque_trace_state() != _UNTRACED
+
+
+with jax.core.eval_context():
+    _UNTRACED = jax.core.get_opaque_trace_state()
+
+
+@functools.lru_cache(maxsize=256)
+def compiled(function: Callable[..., Any], *static: Any) -> Compiled:
+    """`function` with its leading, hashable arguments bound: one compiled copy for equal ones."""
+    return Compiled(functools.partial(function, *static))

@@ -1,0 +1,1 @@
+"""Forward, smoothing, Viterbi and path sampling. Arrays in, arrays out."""
