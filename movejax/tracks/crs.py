@@ -28,6 +28,10 @@ def unit_of(crs: str) -> str:
     return _UNIT_SYMBOLS.get(unit, unit)
 
 
+def metres_per_unit(crs: str) -> float:
+    return _lookup(crs).axis_info[0].unit_conversion_factor
+
+
 @cache
 def _lookup(name: str) -> "pyproj.CRS":
     import pyproj

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype, is_integer_dtype
+from pandas.api.types import is_integer_dtype
 
+from movejax.tracks.cells import as_floats, is_number
 from movejax.tracks.grid import NEAR, Grid
 from movejax.tracks.meanings import ANGLE_WORDS, HOUR_NAMES, MEASUREMENT_WORDS, words
 
@@ -55,21 +56,13 @@ class Blend:
 
 def wrap(values: np.ndarray, period: float, lowest: float) -> np.ndarray:
     """Into `lowest` to `lowest + period`, leaving the values inside it exactly as they are."""
-    return values - period * np.floor((values - lowest) / period)
+    outside = (values < lowest) | (values > lowest + period)
+    return np.where(outside, (values - lowest) % period + lowest, values)
 
 
 def lowest_longitude(longitudes: np.ndarray) -> float:
     """Whether the data count from 0 or from -180."""
     return 0.0 if np.nanmax(longitudes) > 180 else -180.0
-
-
-def is_number(column: pd.Series) -> bool:
-    return is_float_dtype(column) or is_integer_dtype(column)
-
-
-def as_floats(column: pd.Series) -> np.ndarray:
-    values = column.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(np.isinf(values), np.nan, values)
 
 
 def is_angle(column: pd.Series) -> bool:

@@ -1,67 +1,133 @@
-"""From files or a DataFrame to `Tracks`."""
+"""From files or a DataFrame to clean `Tracks`."""
 
-from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.tracks.crs import crs_name, is_geographic
-from movejax.tracks.timeline import Timeline
+from movejax.tracks import limits
+from movejax.tracks.crs import crs_name
+from movejax.tracks.duplicates import merge_duplicates
+from movejax.tracks.extraction import Extract, extract_fixes
+from movejax.tracks.files import Source, open_tables
+from movejax.tracks.ids import in_natural_order
+from movejax.tracks.jumps import Path, impossible_jumps, too_fast
+from movejax.tracks.reading_record import Ledger
+from movejax.tracks.table import Request
+from movejax.tracks.timeline import Timeline, microseconds
+from movejax.tracks.times import time_zone
 from movejax.tracks.tracks import Tracks
-
-NAMES = {
-    "id": ["id"],
-    "time": ["time", "date", "timestamp"],
-    "x": ["lon", "longitude", "x", "easting"],
-    "y": ["lat", "latitude", "y", "northing"],
-}
+from movejax.tracks.wording import listed
 
 
 def read_tracks(
-    source: Any,
+    source: Source,
     *,
     id: str | None = None,
     time: str | None = None,
     x: str | None = None,
     y: str | None = None,
     crs: object = None,
-    duplicates: str = "best",
     tz: str | None = None,
     dayfirst: bool | None = None,
     encoding: str | None = None,
+    duplicates: Literal["best", "mean"] = "best",
     max_speed: float | None = None,
     keep_jumps: bool = False,
 ) -> Tracks:
-    """Read plain CSV files or a DataFrame."""
-    if isinstance(source, pd.DataFrame):
-        table, stem = source.reset_index(drop=True), "1"
-    else:
-        paths = [Path(source)] if isinstance(source, str | Path) else [Path(path) for path in source]
-        table = pd.concat(
-            [pd.read_csv(path, dtype={"id": str, "ID": str}) for path in paths], ignore_index=True
+    """Read and clean tracks. What was dropped, and why, is in the result's `notes` and `files`.
+
+    Args:
+        source: A path, several paths, a DataFrame or a GeoDataFrame.
+        id: The column that tells tracks apart, or "none". Like the next three, found by name if left out.
+        time: The time column, two as "Date+Time", or "none" to take the rows as evenly spaced.
+        x: The longitude or easting column.
+        y: The latitude or northing column.
+        crs: The coordinate system, such as "EPSG:32630". Without it, columns named like longitude and
+            latitude are WGS84 degrees, and any others are planar.
+        tz: The zone of times that state none, such as "Europe/Oslo". By default UTC.
+        dayfirst: Whether 03/04/2020 is in April. Needed only where the data do not settle it.
+        encoding: The encoding of text files, where the detected one is wrong.
+        duplicates: Of fixes that share a time, "best" keeps the best and averages equals; "mean" averages all.
+        max_speed: Drop fixes until no step is faster than this, in metres a second.
+        keep_jumps: Keep the position of a lone fix that is impossibly far from its neighbours.
+
+    Raises:
+        InputError: If the input is unreadable or ambiguous. The message names the cause and the remedy.
+    """
+    _check_options(duplicates, max_speed, tz)
+    request = Request(id, time, x, y, None if crs is None else crs_name(crs), tz, dayfirst, encoding)
+    ledger = Ledger()
+    whole = _joined([extract_fixes(table, request, ledger) for table in open_tables(source, request)], ledger)
+    fixes, axes = _in_order(whole), whole.axes
+
+    if whole.has_times:
+        fixes = merge_duplicates(fixes, axes.geographic, duplicates == "mean", ledger)
+    if max_speed is not None:
+        rows = too_fast(Path.of(fixes, axes.geographic, axes.crs), max_speed)
+        fixes = ledger.drop(fixes, _mask(rows, len(fixes)), f"faster than {max_speed:g} m/s")
+    if not keep_jumps:
+        rows = impossible_jumps(Path.of(fixes, axes.geographic, axes.crs))
+        fixes = ledger.blank(fixes, _mask(rows, len(fixes)), "a lone impossible jump")
+
+    step = _exact_step(fixes) if whole.has_times else None
+    notes = (*whole.notes, *ledger.notes())
+    return Tracks(fixes.reset_index(drop=True), axes.geographic, step, axes.crs, notes, tuple(ledger.files))
+
+
+def _check_options(duplicates: str, max_speed: float | None, tz: str | None) -> None:
+    if duplicates not in ("best", "mean"):
+        raise InputError(f"duplicates={duplicates!r} is not a choice. Give 'best' or 'mean'.")
+    if max_speed is not None and not (isinstance(max_speed, int | float | np.number) and max_speed > 0):
+        raise InputError(
+            f"max_speed={max_speed!r} is not a speed. Give a positive number of metres a second."
         )
-        stem = paths[0].stem
-    lower = {str(name).lower(): name for name in table}
-    found = {
-        role: given or next((lower[name] for name in NAMES[role] if name in lower), None)
-        for role, given in {"id": id, "time": time, "x": x, "y": y}.items()
-    }
-    for role in "xy":
-        if found[role] not in table:
-            raise InputError(f"No column for {role}. Name it with {role}= (--{role}).")
-    crs = None if crs is None else crs_name(crs)
-    geographic = is_geographic(crs) if crs else str(found["x"]).lower().startswith("lon")
-    ids = table[found["id"]].astype(str) if found["id"] else pd.Series(stem, index=table.index)
-    frame = pd.DataFrame({"id": pd.Categorical(ids)})
-    if found["time"]:
-        frame["time"] = pd.to_datetime(table[found["time"]], utc=True, format="ISO8601").dt.as_unit("us")
-    else:
-        frame["time"] = frame.groupby("id").cumcount()
-    frame[["x", "y"]] = table[[found["x"], found["y"]]].to_numpy(dtype=float)
-    frame = frame.join(table.drop(columns=[name for name in found.values() if name]))
-    frame[["x", "y"]] = frame.groupby(["id", "time"])[["x", "y"]].transform("mean")
-    frame = frame.drop_duplicates(["id", "time"]).sort_values(["id", "time"], ignore_index=True)
-    intervals = np.unique(Timeline.of(frame).intervals) if found["time"] else []
-    return Tracks(frame, geographic, pd.Timedelta(intervals[0], "us") if len(intervals) == 1 else None, crs)
+    if tz is not None:
+        time_zone(tz)
+
+
+def _joined(extracts: list[Extract], ledger: Ledger) -> Extract:
+    first = extracts[0]
+    for extract, record in zip(extracts, ledger.files, strict=True):
+        if (extract.axes.crs, extract.has_times) != (first.axes.crs, first.has_times):
+            raise InputError(
+                f"{ledger.files[0].name} and {record.name} differ in "
+                f"{'their coordinate system' if extract.has_times == first.has_times else 'having times'}. "
+                "Read them separately."
+            )
+    limits.check_rows(sum(len(extract.fixes) for extract in extracts), "these files")
+    ids = pd.Index([name for extract in extracts for name in extract.fixes["id"].unique()])
+    if not first.has_times and ids.has_duplicates:
+        raise InputError(
+            f"Track {listed(ids[ids.duplicated()], 3)} is in several files, and without times the rows cannot be "
+            "merged. Give each track its own id, or id='none' (--id none) for one track a file."
+        )
+    fixes = pd.concat([extract.fixes for extract in extracts])
+    if fixes["x"].isna().all():
+        raise InputError(
+            f"No fix is left in {listed((record.name for record in ledger.files), 3)}: "
+            f"{'; '.join(ledger.notes())}. Check which columns hold the id, time and position."
+        )
+    # With times, the order of the rows must not matter. Without, it is all there is.
+    order = in_natural_order(ids.unique()) if first.has_times else ids
+    fixes["id"] = fixes["id"].astype("category").cat.set_categories(order)
+    return Extract(
+        fixes, first.axes, list(dict.fromkeys(note for extract in extracts for note in extract.notes))
+    )
+
+
+def _in_order(extract: Extract) -> pd.DataFrame:
+    fixes = extract.fixes
+    time = microseconds(fixes["time"]) if extract.has_times else fixes["time"]
+    order = np.lexsort([time, fixes["id"].cat.codes])
+    return fixes if (np.diff(order) > 0).all() else fixes.iloc[order]
+
+
+def _mask(rows: np.ndarray, length: int) -> np.ndarray:
+    return np.bincount(rows, minlength=length) > 0
+
+
+def _exact_step(fixes: pd.DataFrame) -> pd.Timedelta | None:
+    intervals = Timeline.of(fixes).intervals
+    return pd.Timedelta(intervals[0], "us") if len(intervals) and (intervals == intervals[0]).all() else None

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.tracks.cells import is_number
 from movejax.tracks.durations import MICROSECOND, Duration, about, format_duration, parse_duration
 from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
-from movejax.tracks.interpolation import Blend, is_discrete, is_number, lowest_longitude, onto_grid
+from movejax.tracks.interpolation import Blend, is_discrete, lowest_longitude, onto_grid
 from movejax.tracks.step_choice import SHORT_TRACK, choose_step
 from movejax.tracks.timeline import Timeline, utc_times
 from movejax.tracks.wording import counted, listed

@@ -79,12 +79,13 @@ class Tracks:
     def segment_starts(self) -> np.ndarray:
         """True at the first row of each id and, if the tracks are even, after each jump in time."""
         starts = self.track_starts()
-        time = np.asarray(self.frame["time"].values)
-        if time.dtype.kind != "M":
-            starts[1:] |= time[1:] - time[:-1] != 1
+        time = self.frame["time"].array
+        if not isinstance(time, pd.arrays.DatetimeArray):
+            numbers = np.asarray(time)
+            starts[1:] |= numbers[1:] - numbers[:-1] != 1
         elif self.step is not None:
             ticks = time.view(np.int64)
-            step = self.step.to_timedelta64() / np.timedelta64(1, np.datetime_data(time.dtype)[0])
+            step = self.step.to_timedelta64() / np.timedelta64(1, time.unit)
             starts[1:] |= ticks[1:] - ticks[:-1] != round(step)
         return starts
 
