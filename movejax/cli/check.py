@@ -17,7 +17,7 @@ _SHOWN = 5
 @reads_tracks
 def check(
     tracks: Tracks,
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", description="Print everything as JSON.")] = False,
 ) -> None:
     """Show what was read, what was dropped and why, how the fixes are spaced, and a step to use."""
     report = diagnose(tracks)
@@ -60,19 +60,15 @@ def _track_lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
                 {name: about(seconds) for name, seconds in interval.items()}
             ),
         )
-        yield (
-            "Suggested step",
-            f"{report['suggested_step']}, which leaves {int(100 * report['usable_share'])}% of rows usable",
-        )
+        usable = int(100 * report["usable_share"])
+        yield "Suggested step", f"{report['suggested_step']}, which leaves {usable}% of rows usable"
         yield "Gaps", "{count:,} of over 1.5 steps, {long:,} of them over 6 steps".format_map(report["gaps"])
     yield "Zero steps", f"{report['zero_steps']:,}"
     jumps = report["suspect_jumps"]
     yield "Suspect jumps", f"{len(jumps):,}, kept; --max-speed drops fixes by speed" if jumps else "0"
     for jump in jumps[:_SHOWN]:
-        yield (
-            "",
-            f"{jump['id']!r} at {jump['time']}: {jump['distance']:,.1f} {report['unit'] or 'units'} off the track",
-        )
+        distance = f"{jump['distance']:,.1f} {report['unit'] or 'units'}"
+        yield "", f"{jump['id']!r} at {jump['time']}: {distance} off the track"
     told = [reason for file in report["files"] for reason in (*file["dropped"], *file["blanked"])]
     for note in report["notes"]:
         if not note.endswith(tuple(told)):

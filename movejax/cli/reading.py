@@ -13,12 +13,14 @@ from movejax.tracks import Tracks, read_tracks
 
 def _option(flag: str, metavar: str | None, description: str) -> Any:
     return typer.Option(
-        flag, metavar=metavar, help=description, rich_help_panel="Reading", show_default=False
+        flag, metavar=metavar, description=description, rich_help_panel="Reading", show_default=False
     )
 
 
 def _read(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Track files.", show_default=False)],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", description="Track files.", show_default=False)
+    ],
     id: Annotated[
         str | None, _option("--id", "COLUMN", "The column that names the animal or vessel.")
     ] = None,

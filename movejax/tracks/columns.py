@@ -16,7 +16,8 @@ def require(table: Table, wanted: str, option: str) -> str:
         close = difflib.get_close_matches(str(wanted), list(table.cells), n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise InputError(
-            f"{table.name} has no column {wanted!r} for {option}.{hint} Its columns are {listed(table.cells, 40)}."
+            f"{table.name} has no column {wanted!r} for {option}.{hint} "
+            f"Its columns are {listed(table.cells, 40)}."
         )
     return name
 

@@ -156,10 +156,11 @@ def _settle_order(
             0
         ], f"dates read {unbroken[0]} first, the only order in which the days follow one another"
     row = (readings[possible[0]].dropna() != readings[possible[-1]].dropna()).idxmax()
+    meanings = " or ".join(f"{readings[order][row]:%d %B %Y}" for order in possible)
     raise DateProblem(
         row,
-        f"{cells[row]!r} could be {' or '.join(f'{readings[order][row]:%d %B %Y}' for order in possible)}, and no "
-        "other date settles it. Give dayfirst=True or False (--dayfirst or --monthfirst).",
+        f"{cells[row]!r} could be {meanings}, and no other date settles it. "
+        "Give dayfirst=True or False (--dayfirst or --monthfirst).",
     )
 
 

@@ -18,6 +18,8 @@ from movejax.tracks.table import Request, Table
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _SNIFFED_CHARACTERS = 10_000
+# A track file has too few words to tell among all encodings: unrestricted, even UTF-8 is often missed.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
 
 
 def read_delimited(data: bytes, name: str, default_id: str, request: Request) -> Table:
@@ -48,10 +50,11 @@ def read_delimited(data: bytes, name: str, default_id: str, request: Request) ->
 def _encoding(data: bytes, name: str) -> str:
     import charset_normalizer
 
-    match = charset_normalizer.from_bytes(data).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None:
         raise InputError(
-            f"{name} is not text in any known encoding. Export it as CSV, or give encoding= (--encoding)."
+            f"{name} is not UTF-8, UTF-16 or Windows-1252 text. "
+            "Export it as CSV, or give encoding= (--encoding)."
         )
     return match.encoding
 
@@ -59,14 +62,15 @@ def _encoding(data: bytes, name: str) -> str:
 def _separator(lines: Sequence[str], name: str) -> str:
     import clevercsv
 
-    # The last lines of the sample, since a title says nothing of the table's separator.
     sample = "".join(line for line in lines if line.strip() and not line.startswith(("#", "sep=")))
     if not sample.strip("\ufeff \n"):
         raise InputError(f"{name} is empty. Give a file with a header and a row for each fix.")
-    if len(sample) > _SNIFFED_CHARACTERS:
+    if len(sample) > _SNIFFED_CHARACTERS:  # keep the end, since a title says nothing of the separator
         sample = sample[-_SNIFFED_CHARACTERS:].split("\n", 1)[-1]
-    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
-    return (dialect and dialect.delimiter) or ","
+    dialect = (
+        clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=_SEPARATORS) if sample else None
+    )
+    return dialect.delimiter if dialect is not None and dialect.delimiter else ","
 
 
 def _column_names(header: list[str], body: Sequence[list[str]], first: int, name: str) -> list[str]:
@@ -115,6 +119,11 @@ def _parse(
             na_values={name: [""] if name in verbatim else list(MISSING_WORDS) for name in names},
         )
     cells.index = pd.RangeIndex(first + 1, first + 1 + len(cells))
+    empty = cells.index[cells.isna().all(axis=1)]
+    if len(empty):
+        # A blank line is nothing, whereas "NA,NA" is a missing fix.
+        lines = enumerate(io.TextIOWrapper(io.BytesIO(data), encoding), start=1)
+        cells = cells.drop(empty.intersection([number for number, line in lines if line.isspace()]))
     # One empty row is enough to turn integers into floats, which a time grid would interpolate.
     for name, column in cells.select_dtypes(float).items():
         written_whole = not re.search(r"\d[.,eE]", " ".join(samples[str(name)]))

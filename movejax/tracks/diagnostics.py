@@ -52,7 +52,7 @@ def _sampling(tracks: Tracks) -> dict[str, Any]:
         "interval_s": {
             name: float(np.quantile(intervals, share) / 1e6) for name, share in _QUANTILES.items()
         },
-        "suggested_step": format_duration(pd.Timedelta(step, "us")),
+        "suggested_step": format_duration(step),
         "usable_share": float(lay_grid(located, step, BRIDGED_STEPS * step).usable.mean()),
         "gaps": {
             "count": int((located.intervals > BRIDGED_STEPS * step).sum()),

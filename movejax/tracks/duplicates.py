@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.tracks.cells import map_distinct, plain, read_numbers
+from movejax.tracks.cells import label, map_distinct, plain, read_numbers
 from movejax.tracks.interpolation import is_angle, is_discrete, lowest_longitude, wrap
-from movejax.tracks.meanings import named
+from movejax.tracks.meanings import meaning, named
 from movejax.tracks.reading_record import Ledger
 from movejax.tracks.timeline import Timeline, first_of_each
 
+_QUALITY = ("fix type", "argos class", "error radius", "error ellipse", "dilution", "satellites")
 _ARGOS_CLASSES = {name: rank for rank, name in enumerate("G3210AB")}
 
 
@@ -46,17 +47,14 @@ def merge_duplicates(
 
 def _faults(fixes: pd.DataFrame) -> Iterator[np.ndarray]:
     """Measures of how poor each fix is, the weightiest first. Unknown is the poorest."""
-    for name in named(fixes, "fix type", "argos class", "error", "dilution", "satellites"):
-        column = fixes[name]
-        if named([name], "fix type"):
-            fault = map_distinct(column, _rank_of_type)
-        elif named([name], "argos class"):
-            fault = map_distinct(
-                column, lambda cell: _ARGOS_CLASSES.get(plain(cell).upper().removesuffix(".0"))
-            )
+    for name in named(sorted(fixes, key=str.lower), *_QUALITY):
+        if meaning(name) == "fix type":
+            fault = map_distinct(fixes[name], _rank_of_type)
+        elif meaning(name) == "argos class":
+            fault = map_distinct(fixes[name], lambda cell: _ARGOS_CLASSES.get(str(label(cell)).upper()))
         else:
-            size = read_numbers(column, None)
-            fault = size.where(size > 0) * (-1 if named([name], "satellites") else 1)
+            size = read_numbers(fixes[name], None)
+            fault = size.where(size > 0) * (-1 if meaning(name) == "satellites" else 1)
         yield fault.fillna(np.inf).to_numpy()
 
 
@@ -82,7 +80,7 @@ def _with_means(
             values[leaders] = wrap(mean, 360, lowest_longitude(values))
         else:
             values[leaders] = pd.Series(values[rows]).groupby(group).mean()
-        means[name] = values
+        means[str(name)] = values
     return fixes.assign(**means)
 
 
@@ -90,6 +88,6 @@ def _check_for_lost_clock(fixes: pd.DataFrame, timeline: Timeline) -> None:
     moves = (timeline.to_next == 0) & ~timeline.ends & (fixes["x"].diff(-1) != 0).to_numpy()
     if moves.sum() >= max(10, len(fixes) / 2) and not (timeline.time % 86_400_000_000).any():
         raise InputError(
-            "The times are dates without a clock, and most dates have several fixes. Name the clock column too "
-            "(time='DATE+TIME', --time), or give duplicates='mean' (--duplicates mean) for daily mean positions."
+            "The times are dates without a clock, and most dates have several fixes. Name the clock column "
+            "too, with time='DATE+TIME' (--time), or give duplicates='mean' (--duplicates) for daily means."
         )

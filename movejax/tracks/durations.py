@@ -1,7 +1,8 @@
-"""Lengths of time, as people write them."""
+"""Lengths of time, as people write them. Inside this layer they are integers of microseconds."""
 
 import datetime
 import re
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,10 @@ from movejax.errors import InputError
 
 Duration = str | datetime.timedelta | np.timedelta64
 
-MICROSECOND = pd.Timedelta(1, "us")
 _UNITS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}
 
 
-def parse_duration(value: Duration, name: str) -> pd.Timedelta:
+def parse_duration(value: Duration, name: str) -> int:
     """Read '6h', '90 min' or a timedelta. `name` is the argument's, for the message."""
     remedy = "Give a length of time with its unit, such as '30s', '15min', '6h' or '1d'."
     spelt = str(value).strip()
@@ -34,12 +34,19 @@ def parse_duration(value: Duration, name: str) -> pd.Timedelta:
         raise InputError(f"Cannot read {name}={spelt!r}. {remedy}")
     if duration < pd.Timedelta(1, "ms"):
         raise InputError(f"{name}={spelt!r} must be at least a millisecond. {remedy}")
-    return pd.Timedelta(duration // MICROSECOND, "us")
+    return in_microseconds(duration)
 
 
-def format_duration(duration: pd.Timedelta) -> str:
+def in_microseconds(duration: pd.Timedelta) -> int:
+    return int(duration.to_timedelta64() // np.timedelta64(1, "us"))
+
+
+def as_timedelta(length: int) -> pd.Timedelta:
+    return cast("pd.Timedelta", pd.Timedelta(length, "us"))
+
+
+def format_duration(length: int) -> str:
     """The exact length in its largest whole unit, which `parse_duration` reads back: '6h', '90min'."""
-    length = duration // MICROSECOND
     for unit, size in _UNITS.items():
         if length % size == 0:
             return f"{length // size}{unit}"

@@ -10,7 +10,7 @@ from movejax.tracks.cells import tidy
 from movejax.tracks.coordinates import Axes, check_range, doubts_about_units, find_axes, read_coordinate
 from movejax.tracks.header import is_unnamed
 from movejax.tracks.ids import read_ids
-from movejax.tracks.meanings import ID_MEANINGS, meaning
+from movejax.tracks.meanings import ID_MEANINGS, meaning, named
 from movejax.tracks.reading_record import FileRecord, Ledger
 from movejax.tracks.screening import bad_positions, totals_row
 from movejax.tracks.table import Request, Table
@@ -72,8 +72,10 @@ def _without_empty_rows(table: Table, axes: Axes) -> Table:
     # Only a row without coordinates can be empty, and most have them.
     suspects = cells[cells[axes.y].isna() & cells[axes.x].isna()]
     empty = suspects.index[(suspects.isna() | (suspects == "")).all(axis=1)]
-    if table.is_dataframe:
-        empty = empty[:0]  # there, such a row is a missing fix
+    if len(empty) < len(cells) and not named(cells, "time", *ID_MEANINGS):
+        # With no id or time to show for it, a missing fix is an empty row. Only those at the end are padding.
+        last = cells.index[-1] if table.is_dataframe else cells.index.difference(empty)[-1]
+        empty = empty[empty > last]
     if len(empty) == len(cells):
         raise InputError(f"{table.name} is empty: it has a header but no rows. Give one row for each fix.")
     return replace(table, cells=cells.drop(empty)) if len(empty) else table
@@ -127,8 +129,9 @@ def _numbered(fixes: pd.DataFrame, table: Table, counter: list[str]) -> pd.DataF
     if uneven.any():
         row = fixes.index[np.argmax(uneven)]
         raise InputError(
-            f"{table.locate(row[1], counter[0])}: {fixes['time'][row]:g} is no date, and these numbers are not "
-            "evenly spaced. Turn them into times, as with pandas.to_datetime(column, unit='s'), "
+            f"{table.locate(row[1], counter[0])}: {fixes['time'][row]:g} is no date, "
+            "and these numbers are not evenly spaced. "
+            "Turn them into times, as with pandas.to_datetime(column, unit='s'), "
             "or give time='none' (--time none) to take the rows as evenly spaced."
         )
     return numbered

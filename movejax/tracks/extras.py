@@ -5,7 +5,7 @@ import io
 import struct
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -24,7 +24,8 @@ _NOT_POINTS = "holds lines or polygons, not fixes. Export one point for each fix
 
 def read_workbook(data: bytes, name: str, request: Request) -> list[Table]:
     """A table for each sheet."""
-    with _library("python_calamine", "excel", name):
+    with _library("python_calamine", "excel", name), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*load_merged_cells")  # meant for pandas
         if zipfile.is_zipfile(io.BytesIO(data)):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 limits.check_bytes(sum(member.file_size for member in archive.infolist()), name)
@@ -99,7 +100,7 @@ def _point(wkb: bytes | None) -> tuple[float, ...]:
 
 
 @contextmanager
-def _library(module: str, extra: str, name: str) -> Iterator[ModuleType]:
+def _library(module: str, extra: str, name: str) -> Generator[ModuleType, None, None]:
     """Import an optional library, and turn its complaints about the file into ours."""
     try:
         library = importlib.import_module(module)

@@ -115,11 +115,11 @@ def _from_bytes(data: bytes, name: str, inner: PurePosixPath, request: Request) 
 
 
 def _with_fixes(tables: list[Table], name: str, request: Request) -> list[Table]:
-    """The members, sheets or layers that hold fixes. They must be alike, or they may be one track twice."""
+    """The members, sheets or layers that hold fixes. Unless alike, they may hold one track twice."""
     chosen = [table for table in tables if table.crs or has_coordinates(list(table.cells), request)]
     if len({frozenset(table.cells) for table in chosen}) > 1:
         raise InputError(
-            f"{name} holds different kinds of table with positions: {listed(table.name for table in chosen)}. "
+            f"{name} holds different tables with positions: {listed(table.name for table in chosen)}. "
             "Save the one that you want as a file of its own."
         )
     return chosen or tables[:1]

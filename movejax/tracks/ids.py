@@ -9,7 +9,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.tracks.cells import label
 from movejax.tracks.columns import filled, in_doubt, is_declined, require
-from movejax.tracks.meanings import ID_MEANINGS, MISSING_WORDS, meaning
+from movejax.tracks.meanings import ID_MEANINGS, MISSING_WORDS, meaning, words
 from movejax.tracks.table import Table
 
 _INSPECTED_ROWS = 2_000
@@ -107,17 +107,20 @@ def _check_one_track(table: Table, fixes: pd.DataFrame) -> None:
     sample = sample.head(_INSPECTED_ROWS)
     position = sample[["x", "y"]].astype(float)
     shares_times = "time" in sample and sample["time"].duplicated().mean() > 0.25
-    for name, column in table.cells.loc[sample.index].items():
+
+    def separates(column: pd.Series) -> bool:
+        groups = column[sample.index].astype(str)
+        if groups.hasnans or not 2 <= groups.nunique() <= len(groups) / 3:
+            return False
+        if shares_times and not sample[["time"]].assign(id=groups).duplicated().any():
+            return True
+        alternates = (groups != groups.shift()).mean() > 0.25
+        return alternates and _length(position.groupby(groups).diff()) < 0.1 * _length(position.diff())
+
+    for name, column in table.cells.items():
         if meaning(name) or column.dtype.kind not in "Oi":
             continue
-        groups = column.astype(str)
-        if groups.hasnans or not 2 <= groups.nunique() <= len(groups) / 3:
-            continue
-        zigzags = (groups != groups.shift()).mean() > 0.25 and (
-            _length(position.groupby(groups).diff()) < 0.1 * _length(position.diff())
-        )
-        is_key = bool(re.search(r"(\b|_)id$|[a-z]I[dD]$", str(name))) and column.dtype.kind == "O"
-        if zigzags or is_key or (shares_times and not sample[["time"]].assign(id=groups).duplicated().any()):
+        if separates(column) or (words(name)[-1:] == ["id"] and 2 <= column.nunique() <= len(column) / 3):
             raise InputError(
                 f"{table.name} seems to hold several tracks, told apart by column {name!r}. "
                 f"Give id={name!r} (--id), or id='none' if the rows are one track."

@@ -1,6 +1,6 @@
 """Fixes that the animal cannot have reached, judged by their neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,7 @@ _STANDS_OUT = 10  # times further than the track otherwise goes
 _SHORTEST_JUMP = 1_000  # metres; below this, position error explains any speed
 _SPEED_THERE_AND_BACK = 25  # metres a second
 _SPEED_ONE_WAY = 300
+_NEIGHBOURS = 5  # on each side
 _MAX_PASSES = 200
 
 
@@ -42,8 +43,15 @@ class Path:
         return cls(rows, id_codes(frame)[rows], x[rows], y[rows], seconds, geographic, scale)
 
     def without(self, which: np.ndarray) -> Self:
-        arrays = (array[~which] for array in (self.rows, self.track, self.x, self.y, self.seconds))
-        return type(self)(*arrays, self.geographic, self.scale)  # ty: ignore[too-many-positional-arguments]
+        keep = ~which
+        return replace(
+            self,
+            rows=self.rows[keep],
+            track=self.track[keep],
+            x=self.x[keep],
+            y=self.y[keep],
+            seconds=self.seconds[keep],
+        )
 
     def distance(self, lag: int) -> np.ndarray:
         """To the fix `lag` rows on, in metres for lon/lat; NaN beyond the track's end."""
@@ -117,13 +125,12 @@ def too_fast(path: Path, max_speed: float) -> np.ndarray:
         )
     kept = path
     for _ in range(_MAX_PASSES):
-        speed = kept.speed(1)
-        fast = speed > max_speed
+        fast = kept.speed(1) > max_speed
         if not fast.any():
             return np.setdiff1d(path.rows, kept.rows)
-        # Of a fast step's two ends, blame the one that is further from its four neighbours.
-        second = kept.speed(2)
-        around = pd.DataFrame({0: speed, 1: _ahead(speed, -1), 2: second, 3: _ahead(second, -2)})
+        # Of a fast step's two ends, blame the one that its neighbours reach less easily.
+        onward = {lag: kept.speed(lag) for lag in range(1, _NEIGHBOURS + 1)}
+        around = pd.DataFrame(onward | {-lag: _ahead(speed, -lag) for lag, speed in onward.items()})
         blame = np.where(fast | np.roll(fast, 1), around.mean(axis=1), 0)
         before, after = np.roll(blame * fast, 1), np.roll(blame, -1) * fast
         kept = kept.without((blame > before) & (blame >= after))

@@ -19,6 +19,7 @@ _DEVICE = "(tag|collar|device|transmitter|logger|tracker|unit|platform)"
 _ZONE = "(utc|gmt|z|local|lmt)?"
 _WHOSE = "(gps|gnss|fix|location|loc|position|pos|acquisition|base|obs|observation|event|si|studylocal)?"
 _WHEN = "(date(and)?time|time(and)?date|(date)?timestamp|date|time|(unix|epoch|posix)(time(stamp)?)?)"
+_WHEN_ABROAD = "datum|zeit|uhrzeit|fecha|hora|heure|dato|tid"
 
 MEANINGS = {
     "longitude": f"{_SOURCE}(lon|long|lng|longitude|longitud|longitudine|langengrad){_FORM}[ew]?",
@@ -27,7 +28,7 @@ MEANINGS = {
     "y": f"{_SOURCE}(y|northings?){_FORM}|utmn(orth)?|pointy",
     "east or west": "ew",
     "north or south": "ns",
-    "time": f"{_ZONE}{_WHOSE}{_ZONE}{_WHEN}{_ZONE}(s|ms|sec|seconds|iso)?|utc|gmt|datum|zeit|uhrzeit|fecha|hora|heure",
+    "time": f"{_ZONE}{_WHOSE}{_ZONE}{_WHEN}{_ZONE}(s|ms|sec|seconds|iso)?|utc|gmt|{_WHEN_ABROAD}",
     "year": "year|yr|yyyy",
     "month": "month|mon",
     "day": "day",
@@ -44,8 +45,8 @@ MEANINGS = {
     "outlier": "((manually|algorithm|import)marked|is)?outlier",
     "argos class": "(argos)?(lc|loc(ation)?(class|quality))|quality|class",
     "fix type": "(gps)?fix(type|status)|(loc(ation)?|sensor)?type",
-    "error": "(argos)?(errorradius|(error)?semimajor(axis)?)|smaj|hpe|locationerrornumerical|"
-    "(eobs)?(horizontal)?accuracy(estimate)?",
+    "error radius": "(argos)?errorradius|hpe|locationerrornumerical|(eobs)?(horizontal)?accuracy(estimate)?",
+    "error ellipse": "(argos)?(error)?semimajor(axis)?|smaj",
     "dilution": "(gps)?[hp]?dop",
     "satellites": "(gps)?(n|num)?(sats|satellites?)(count|used)?",
 }

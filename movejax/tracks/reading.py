@@ -9,6 +9,7 @@ from movejax.errors import InputError
 from movejax.tracks import limits
 from movejax.tracks.crs import crs_name
 from movejax.tracks.duplicates import merge_duplicates
+from movejax.tracks.durations import as_timedelta
 from movejax.tracks.extraction import Extract, extract_fixes
 from movejax.tracks.files import Source, open_tables
 from movejax.tracks.ids import in_natural_order
@@ -49,7 +50,8 @@ def read_tracks(
         tz: The zone of times that state none, such as "Europe/Oslo". By default UTC.
         dayfirst: Whether 03/04/2020 is in April. Needed only where the data do not settle it.
         encoding: The encoding of text files, where the detected one is wrong.
-        duplicates: Of fixes that share a time, "best" keeps the best and averages equals; "mean" averages all.
+        duplicates: Of fixes that share a time, "best" keeps the best and averages equals; "mean"
+            averages all.
         max_speed: Drop fixes until no step is faster than this, in metres a second.
         keep_jumps: Keep the position of a lone fix that is impossibly far from its neighbours.
 
@@ -100,8 +102,9 @@ def _joined(extracts: list[Extract], ledger: Ledger) -> Extract:
     ids = pd.Index([name for extract in extracts for name in extract.fixes["id"].unique()])
     if not first.has_times and ids.has_duplicates:
         raise InputError(
-            f"Track {listed(ids[ids.duplicated()], 3)} is in several files, and without times the rows cannot be "
-            "merged. Give each track its own id, or id='none' (--id none) for one track a file."
+            f"Track {listed(ids[ids.duplicated()], 3)} is in several files, and without times "
+            "the rows cannot be merged. Give each track its own id, or id='none' (--id none) "
+            "for one track a file."
         )
     fixes = pd.concat([extract.fixes for extract in extracts])
     if fixes["x"].isna().all():
@@ -130,4 +133,4 @@ def _mask(rows: np.ndarray, length: int) -> np.ndarray:
 
 def _exact_step(fixes: pd.DataFrame) -> pd.Timedelta | None:
     intervals = Timeline.of(fixes).intervals
-    return pd.Timedelta(intervals[0], "us") if len(intervals) and (intervals == intervals[0]).all() else None
+    return as_timedelta(intervals[0]) if len(intervals) and (intervals == intervals[0]).all() else None

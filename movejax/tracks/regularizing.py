@@ -7,7 +7,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks.cells import is_number
-from movejax.tracks.durations import MICROSECOND, Duration, about, format_duration, parse_duration
+from movejax.tracks.durations import Duration, about, as_timedelta, format_duration, parse_duration
 from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
 from movejax.tracks.interpolation import Blend, is_discrete, lowest_longitude, onto_grid
 from movejax.tracks.step_choice import SHORT_TRACK, choose_step
@@ -28,10 +28,11 @@ def regularize(
     _check_columns(frame, numeric=[*angles, *interpolate], other=carry)
     frame = frame.dropna(subset=["x", "y"])
     fixes = _timeline(frame)
-    length = choose_step(fixes) if step is None else parse_duration(step, "step") // MICROSECOND
+    length = choose_step(fixes) if step is None else parse_duration(step, "step")
     grid = lay_grid(fixes, length, _longest_bridged(max_gap, length))
-    used = pd.Timedelta(length, "us")
-    notes = _describe(grid, frame, used, chosen=step is None)
+    notes = _describe(grid, frame, chosen=step is None)
+    if step is not None and max_gap == "auto":
+        notes += _advice(grid)
 
     blend = Blend.of(grid)
     x, y = frame["x"].to_numpy(dtype=float), frame["y"].to_numpy(dtype=float)
@@ -52,7 +53,7 @@ def regularize(
             whole_numbers.append(name)
     if whole_numbers and not blend.on_fix.all():
         notes.append(f"whole numbers carried forward, not interpolated: {listed(whole_numbers, most=4)}")
-    return pd.DataFrame(columns, copy=False), used, notes
+    return pd.DataFrame(columns, copy=False), as_timedelta(length), notes
 
 
 def _check_columns(frame: pd.DataFrame, numeric: Collection[str], other: Collection[str]) -> None:
@@ -79,27 +80,18 @@ def _timeline(frame: pd.DataFrame) -> Timeline:
 def _longest_bridged(max_gap: Duration | None, step: int) -> float:
     if max_gap is None:
         return np.inf
-    if isinstance(max_gap, str) and max_gap == "auto":
+    if max_gap == "auto":
         return BRIDGED_STEPS * step
-    return parse_duration(max_gap, "max_gap") // MICROSECOND
+    return parse_duration(max_gap, "max_gap")
 
 
-def _describe(grid: Grid, frame: pd.DataFrame, step: pd.Timedelta, chosen: bool) -> list[str]:
+def _describe(grid: Grid, frame: pd.DataFrame, chosen: bool) -> list[str]:
     fixes, share = grid.fixes, grid.usable.mean()
-    summary = f"regularised to {format_duration(step)}{' (chosen from the data)' if chosen else ''}"
+    summary = f"regularised to {format_duration(grid.step)}{' (chosen from the data)' if chosen else ''}"
     summary += f": {np.floor(100 * share):.0f}% of rows usable"
     segments = 1 + np.count_nonzero(np.diff(grid.slot) > 1)
     if segments > fixes.starts.sum():
         summary += f", in {segments:,} segments"
-
-    if not chosen and share < 0.5 and len(frame) >= SHORT_TRACK and grid.step < fixes.median_interval:
-        advice = (
-            f"fixes are typically {about(fixes.median_interval / 1e6)} apart, so try a step of "
-            f"{format_duration(pd.Timedelta(choose_step(fixes), 'us'))}"
-        )
-        if share == 0:
-            raise InputError(f"A step of {format_duration(step)} leaves no usable row: {advice}.")
-        summary += f"; {advice}"
 
     unusable = frame["id"][fixes.starts][grid.usable_by_track == 0]
     if len(unusable):
@@ -108,3 +100,17 @@ def _describe(grid: Grid, frame: pd.DataFrame, step: pd.Timedelta, chosen: bool)
             f"no usable row at this step in {counted(len(unusable), 'track')}: {listed(unusable, 4)}",
         ]
     return [summary]
+
+
+def _advice(grid: Grid) -> list[str]:
+    """A better step, where the user's is too short for the fixes."""
+    fixes = grid.fixes
+    if len(fixes.time) < SHORT_TRACK or grid.step >= fixes.median_interval or grid.usable.mean() >= 0.5:
+        return []
+    advice = (
+        f"fixes are typically {about(fixes.median_interval / 1e6)} apart, "
+        f"so try a step of {format_duration(choose_step(fixes))}"
+    )
+    if not grid.usable.any():
+        raise InputError(f"A step of {format_duration(grid.step)} leaves no usable row: {advice}.")
+    return [advice]

@@ -8,6 +8,7 @@ from movejax.tracks.timeline import Timeline
 
 WANTED_SHARE = 0.8
 SHORT_TRACK = 10  # tracks with fewer fixes have no say of their own
+_SHORTEST = 0.9  # of the median interval; a shorter step would invent positions
 
 _SECONDS = [
     *(0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 15, 20, 30),
@@ -45,10 +46,10 @@ def _is_even_with_holes(fixes: Timeline) -> bool:
 
 
 def _candidates(fixes: Timeline) -> list[int]:
-    """Steps from about the median interval upward. A shorter one would invent positions."""
+    """Steps from about the median interval upward."""
     typical = fixes.median_interval
     longest = max(2 * typical, fixes.elapsed.max() / SHORT_TRACK)
-    steps = {step for step in _ROUND_STEPS if 0.9 * typical <= step <= longest}
+    steps = {step for step in _ROUND_STEPS if _SHORTEST * typical <= step <= longest}
     # A tag's schedule need not be round: 13 h is common, since it drifts through the day.
     for unit in (3_600_000_000, 60_000_000, 1_000_000):
         schedule = round(typical / unit) * unit
@@ -59,5 +60,6 @@ def _candidates(fixes: Timeline) -> list[int]:
 
 def _usable_share(grid: Grid) -> float:
     """Of all rows, or of the average track if that is less: a densely sampled animal must not decide."""
-    by_track = grid.usable_by_track[np.bincount(grid.fixes.track) >= SHORT_TRACK]
+    is_supported = _SHORTEST * grid.fixes.median_interval_by_track <= grid.step
+    by_track = (grid.usable_by_track * is_supported)[np.bincount(grid.fixes.track) >= SHORT_TRACK]
     return float(min(grid.usable.mean(), by_track.mean() if len(by_track) else 1))

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from movejax.tracks.cells import is_blank, plain, read_number
+from movejax.tracks.cells import is_blank, is_number, plain, read_number
 from movejax.tracks.columns import filled, in_doubt, is_declined, require
 from movejax.tracks.dates import CLOCK, LOST_HOUR
 from movejax.tracks.meanings import find_name, meaning, words
@@ -28,15 +28,18 @@ def find_time_columns(table: Table, wanted: str | None) -> list[str]:
         parts = [wanted] if find_name(wanted, table.cells) else str(wanted).split("+")
         return [require(table, part, "time") for part in parts]
 
-    named_time = filled(table, "time")
-    # Dates under a name that we do not know must not pass for a file without times.
-    content = {name: _content(table, name) for name in named_time or table.cells}
-    clocks = [name for name, kind in content.items() if kind == "clock"]
+    content = {name: _content(table, name) for name in table.cells}
+
+    def holding(*kinds: Content) -> list[str]:
+        # Dates under a name that we do not know must not pass for a file without times.
+        found = [name for name, kind in content.items() if kind in kinds]
+        return [name for name in filled(table, "time") if name in found] or found
+
+    clocks, dated = holding("clock"), holding("moment", "date", "stamp")
     hours = filled(table, "hour") and filled(table, "hour", "minute", "second")
-    dated = [name for name, kind in content.items() if kind in ("moment", "date", "stamp")]
     if not dated:
         calendar = filled(table, "year", "month", "day")
-        return calendar + (clocks[:1] or hours) if len(calendar) == 3 else named_time[:1]
+        return calendar + (clocks[:1] or hours) if len(calendar) == 3 else filled(table, "time")[:1]
 
     def preference(name: str) -> tuple[bool, bool, bool, bool]:
         only_date = content[name] == "date" and not clocks
@@ -52,8 +55,7 @@ def find_time_columns(table: Table, wanted: str | None) -> list[str]:
         raise in_doubt(table, [best, *rivals], "the time of the fix", "time")
     if content[best] != "date":
         return [best]
-    others = [name for name in table.cells if name not in content and _content(table, name) == "clock"]
-    partners = [name for name in clocks if _qualifier(name) == _qualifier(best)] or clocks or others
+    partners = [name for name in clocks if _qualifier(name) == _qualifier(best)] or clocks
     if len(partners) > 1:
         raise in_doubt(table, [f"{best}+{name}" for name in partners], "the time of the fix", "time")
     return [best, *(partners or hours)]
@@ -75,9 +77,12 @@ def _qualifier(name: str) -> str:
 
 def _content(table: Table, name: str) -> Content | None:
     """What a column's first cells hold. A moment is a date with a clock, and a stamp is one as a number."""
-    cells = table.cells[name].head(5_000).dropna().head(50).tolist()
+    column, is_named = table.cells[name], meaning(name) == "time"
+    if is_number(column) and not is_named:
+        return None
+    cells = column.loc[column.first_valid_index() :].head(50).dropna().tolist()
     sample = [plain(cell) for cell in cells if not is_blank(cell)]
-    most, is_named = len(sample) / 2, meaning(name) == "time"
+    most = len(sample) / 2
     if sum(bool(CLOCK.fullmatch(cell) or LOST_HOUR.fullmatch(cell)) for cell in sample) > most:
         return "clock"
     numbers = np.array([read_number(cell, table.decimal) for cell in sample])
@@ -92,7 +97,7 @@ def _content(table: Table, name: str) -> Content | None:
 def _numeric_content(table: Table, name: str, numbers: np.ndarray) -> Content:
     typical = np.median(numbers)
     beside_date = "date" not in name.lower() and any(
-        "date" in other.lower() for other in filled(table, "time")
+        re.search("date|day", other.lower()) for other in filled(table, "time", "day")
     )
     if beside_date and typical < 240_000:
         return "clock"

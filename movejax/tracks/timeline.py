@@ -68,5 +68,10 @@ class Timeline:
         return self.to_next[~self.ends]
 
     @cached_property
+    def median_interval_by_track(self) -> np.ndarray:
+        """NaN for a track of one fix."""
+        return pd.Series(self.to_next).mask(self.ends).groupby(self.track).median().to_numpy()
+
+    @cached_property
     def median_interval(self) -> float:
         return float(np.median(self.intervals)) if len(self.intervals) else np.nan

@@ -103,24 +103,26 @@ def _holds_numbers(column: pd.Series, decimal: str | None) -> bool:
 
 
 def _from_numbers(numbers: pd.Series) -> Moments | None:
-    typical = numbers.median()
+    usual = numbers.quantile(0.05, "nearest"), numbers.quantile(0.95, "nearest")
+
+    def lie_within(limits: tuple[float, float], scale: float = 1) -> bool:
+        return all(limits[0] <= number / scale <= limits[1] for number in usual)
 
     def moments(microseconds: pd.Series, zoned: bool, note: str | None) -> Moments:
         time = np.round(microseconds.to_numpy()).astype("datetime64[us]")
         return Moments(pd.Series(time, index=numbers.index), pd.Series(zoned, index=numbers.index), note)
 
-    if SPREADSHEET_DATES[0] <= typical <= SPREADSHEET_DATES[1]:
+    if lie_within(SPREADSHEET_DATES):
         days = numbers.where(numbers.between(*SPREADSHEET_DATES)) - SPREADSHEET_DATES[0]
         return moments((days * 86_400).round() * 1e6, False, "times read as spreadsheet dates, to the second")
     for digits, form in _COMPACT_FORMATS.items():
-        if 1900 <= typical / 10 ** (digits - 4) < 2100:
+        if lie_within((1900, 2100), 10 ** (digits - 4)):
             text = map_distinct(numbers, "{:.0f}".format, str)
             time = pd.to_datetime(text.where(text.str.len() == digits), format=form, errors="coerce")
             return Moments(time.dt.as_unit("us"), pd.Series(False, index=numbers.index))
     for unit, per_second in _EPOCH_UNITS.items():
-        seconds = numbers / per_second
-        if _EPOCH_SECONDS[0] <= typical / per_second <= _EPOCH_SECONDS[1]:
-            known = numbers.where(seconds.between(*_EPOCH_SECONDS))
+        if lie_within(_EPOCH_SECONDS, per_second):
+            known = numbers.where((numbers / per_second).between(*_EPOCH_SECONDS))
             return moments(known * (1e6 / per_second), True, f"times read as {unit} since 1970")
     return None
 
@@ -141,8 +143,8 @@ def _read_clock(table: Table, name: str) -> tuple[pd.Series, pd.Series | bool]:
         seconds = numbers // 10_000 * 3600 + numbers // 100 % 100 * 60 + numbers % 100
     else:
         raise InputError(
-            f"{table.name}, column {name!r}: numbers such as {numbers.max():g} could be hours, hours and minutes, "
-            f"or seconds. {_REMEDY}"
+            f"{table.name}, column {name!r}: numbers such as {numbers.max():g} could be hours, "
+            f"hours and minutes, or seconds. {_REMEDY}"
         )
     return pd.to_timedelta(seconds.where(seconds.between(0, 86_400)), unit="s").dt.as_unit("us"), False
 
@@ -153,23 +155,24 @@ def _check_readable(table: Table, name: str, values: pd.Series) -> None:
     cut = failed[failed.str.fullmatch(LOST_HOUR.pattern)]
     if len(cut):
         raise InputError(
-            f"{table.locate(cut.index[0], name)}: {cut.iloc[0]!r} has lost its date and hour, as happens when "
-            "a spreadsheet saves a file. Use the original export."
+            f"{table.locate(cut.index[0], name)}: {cut.iloc[0]!r} has lost its date and hour, "
+            "as happens when a spreadsheet saves a file. Use the original export."
         )
     if len(failed) > values.count():
         raise InputError(
-            f"{table.locate(failed.index[0], name)}: cannot read {failed.iloc[0][:60]!r} as a date and time. {_REMEDY}"
+            f"{table.locate(failed.index[0], name)}: cannot read {failed.iloc[0][:60]!r} "
+            f"as a date and time. {_REMEDY}"
         )
 
 
 def _to_utc(time: pd.Series, zoned: pd.Series, zone: datetime.tzinfo) -> pd.Series:
-    """NaT for a wall-clock time that never occurred, or that occurred twice and the row order cannot settle."""
+    """NaT for a wall-clock time that never occurred, or occurred twice where row order cannot settle it."""
     utc = time.dt.tz_localize("UTC")
     if zone == datetime.UTC:
         return utc
     wall = time[~zoned].dropna()
     local = wall.dt.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
-    if local.hasnans and (wall.diff() > pd.Timedelta(0)).mean() > 0.5:
+    if local.hasnans and wall.diff().median() > pd.Timedelta(0):
         with contextlib.suppress(ValueError):
             local = wall.dt.tz_localize(zone, ambiguous="infer", nonexistent="NaT")
     return utc.where(zoned, local.dt.tz_convert("UTC").reindex(time.index))

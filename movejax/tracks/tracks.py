@@ -9,7 +9,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks.crs import unit_of
-from movejax.tracks.durations import Duration, format_duration
+from movejax.tracks.durations import Duration, format_duration, in_microseconds
 from movejax.tracks.reading_record import FileRecord
 from movejax.tracks.regularizing import regularize
 from movejax.tracks.timeline import first_of_each, id_codes
@@ -48,7 +48,11 @@ class Tracks:
             parts.append("no times")
         elif len(self):
             parts.append(f"{self.frame['time'].min():%Y-%m-%d} to {self.frame['time'].max():%Y-%m-%d}")
-            parts.append("uneven times" if self.step is None else f"every {format_duration(self.step)}")
+            parts.append(
+                "uneven times"
+                if self.step is None
+                else f"every {format_duration(in_microseconds(self.step))}"
+            )
         return "\n  ".join([f"Tracks: {', '.join(parts)}", *self.notes])
 
     @property

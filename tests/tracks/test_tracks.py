@@ -1,0 +1,55 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from movejax.errors import InputError
+from movejax.tracks import Tracks, read_tracks
+
+
+@pytest.fixture
+def two(fixes):
+    return read_tracks(fixes([0, 1, 2, 3, 4], id=["007", "007", "007", "7", "7"]))
+
+
+def test_the_frame_has_the_promised_form(two):
+    assert two.frame.dtypes.astype(str).to_dict() == {
+        "id": "category",
+        "time": "datetime64[us, UTC]",
+        "x": "float64",
+        "y": "float64",
+    }
+    assert isinstance(two.frame.index, pd.RangeIndex)
+    assert (two.ids, len(two), two.step, two.is_even) == (["007", "7"], 5, pd.Timedelta("1h"), True)
+    assert repr(two) == "Tracks: 2 tracks, 5 rows, planar (unit unknown), 2020-01-01 to 2020-01-01, every 1h"
+
+
+def test_uneven_times_have_no_step(fixes):
+    tracks = read_tracks(fixes([0, 1, 3]))
+    assert (tracks.step, tracks.is_even) == (None, False)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_filtering_rows_starts_a_segment(two, unit):
+    frame = two.frame.assign(time=two.frame["time"].dt.as_unit(unit)).drop(1)
+    tracks = Tracks(frame, geographic=False, step=two.step)
+    assert tracks.track_starts().tolist() == [True, False, True, False]
+    assert tracks.segment_starts().tolist() == [True, True, True, False]
+
+
+def test_select(two):
+    assert two.select("007").frame["id"].cat.categories.tolist() == ["007"]
+    assert two.select([7]).frame["x"].to_dict() == {0: 3, 1: 4}
+    with pytest.raises(InputError, match=r"no track '07'.*'007', '7'"):
+        two.select(["07"])
+
+
+def test_a_planar_dataframe_imports_no_reader():
+    script = (
+        "import sys, pandas as pd; from movejax.tracks import read_tracks\n"
+        "data = pd.DataFrame({'time': ['2020-01-01', '2020-01-03'], 'x': [1, 2], 'y': [3, 4]})\n"
+        "unit = read_tracks(data).regularize('1d').unit\n"
+        "print(unit, {'pyproj', 'clevercsv', 'charset_normalizer'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "None set()"
