@@ -24,6 +24,8 @@ _UNAMBIGUOUS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d
 _NAMED_SHORT_YEAR = ("%d %b %y", "%b %d %y")
 _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y"), "year": ("%y %m %d",)}
 
+# Databases write the years 1 and 9999 for "unknown".
+_PLAUSIBLE = (np.datetime64("1700-01-01"), np.datetime64("2500-01-01"))
 _DAY = pd.Timedelta(days=1)
 
 
@@ -49,6 +51,7 @@ def read_moments(text: pd.Series, dayfirst: bool | None, find_zones: bool) -> Mo
     # ISO 8601 allows a bare year or month, which here is a damaged cell.
     midnight = text[time == time.dt.normalize()]
     time = time.dt.as_unit("us").mask(text.index.isin(midnight.index[midnight.str.len() < 8]))
+    time = time.where(time.between(*_PLAUSIBLE))
     zoned = text.str.contains(_ISO_ZONE, na=False) if find_zones else pd.Series(False, index=text.index)
 
     rest = text[time.isna() & text.notna()]
@@ -118,8 +121,8 @@ def _parse(dates: pd.Series, formats: tuple[str, ...]) -> pd.Series:
     parsed = np.full(len(distinct), np.datetime64("NaT", "us"))
     for form in formats:
         attempt = pd.to_datetime(distinct, format=form, errors="coerce").to_numpy(dtype="datetime64[us]")
-        # %Y also takes a year of two digits, as the year 19.
-        parsed = np.where(np.isnat(parsed) & (attempt > np.datetime64("1800")), attempt, parsed)
+        plausible = (attempt >= _PLAUSIBLE[0]) & (attempt <= _PLAUSIBLE[1])
+        parsed = np.where(np.isnat(parsed) & plausible, attempt, parsed)
     return pd.Series(parsed[codes], index=dates.index)
 
 
@@ -146,7 +149,9 @@ def _settle_order(
         return "day" if dayfirst else "month", None
 
     possible = ["day"] if len(only_day) else ["month"] if len(only_month) else ["day", "month"]
-    if year.count() >= readings[possible[0]].count() > 0 and _is_unbroken(year):
+    # 19/05/10 may also begin with the year, but that is rare: it takes evidence.
+    usual = readings[possible[0]]
+    if year.count() >= usual.count() > 0 and (_is_unbroken(year) or (_leaps(usual) and not _leaps(year))):
         possible.append("year")
     if all(readings[order].equals(readings[possible[0]]) for order in possible):
         return possible[0], None

@@ -18,8 +18,8 @@ from movejax.tracks.table import Request, Table
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _SNIFFED_CHARACTERS = 10_000
-# A track file has too few words to tell among all encodings: unrestricted, even UTF-8 is often missed.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+# A track file has too few words to tell one legacy code page from another.
+_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
 
 
 def read_delimited(data: bytes, name: str, default_id: str, request: Request) -> Table:
@@ -48,15 +48,15 @@ def read_delimited(data: bytes, name: str, default_id: str, request: Request) ->
 
 
 def _encoding(data: bytes, name: str) -> str:
-    import charset_normalizer
+    import chardet
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
+    encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise InputError(
             f"{name} is not UTF-8, UTF-16 or Windows-1252 text. "
             "Export it as CSV, or give encoding= (--encoding)."
         )
-    return match.encoding
+    return encoding
 
 
 def _separator(lines: Sequence[str], name: str) -> str:

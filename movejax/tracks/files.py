@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import zipfile
@@ -34,7 +35,9 @@ _ARCHIVED = {".csv", ".tsv", ".txt", *_READERS}
 def open_tables(source: Source, request: Request) -> list[Table]:
     if isinstance(source, pd.DataFrame):
         return [_from_dataframe(source)]
-    items = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    items = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, str | io.IOBase) else [source]
+    )
     paths = [Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike)]
     if not paths or len(paths) < len(items):
         raise InputError("There is nothing to read. Give a path, a list of paths or one DataFrame.")

@@ -59,6 +59,7 @@ def read_tracks(
         InputError: If the input is unreadable or ambiguous. The message names the cause and the remedy.
     """
     _check_options(duplicates, max_speed, tz)
+    id, time, x, y = (None if name is None else str(name) for name in (id, time, x, y))
     request = Request(id, time, x, y, None if crs is None else crs_name(crs), tz, dayfirst, encoding)
     ledger = Ledger()
     whole = _joined([extract_fixes(table, request, ledger) for table in open_tables(source, request)], ledger)

@@ -16,7 +16,7 @@ class FileRecord:
 
     Attributes:
         name: The file's name.
-        form: What it was taken for, such as "text (utf_8), separated by ','".
+        form: What it was taken for, such as "text (utf-8), separated by ','".
         rows: How many rows it has below the header, empty ones aside.
         columns: The column used for each of id, time, x and y.
         dropped: The numbers of the rows that were dropped, by reason.

@@ -112,6 +112,10 @@ def test_animals_under_an_unknown_name_are_not_joined(fixes, hours):
     assert read_tracks(data, id="none").ids == ["1"]
 
 
+def test_columns_may_be_labelled_by_number():
+    assert read_tracks(pd.DataFrame([[3, 4]]), x=0, y=1).frame.loc[0, ["x", "y"]].tolist() == [3, 4]
+
+
 def test_the_users_dataframe_is_left_alone(fixes):
     data = fixes([1, 0, 0], id=7, code=["1", "2", "2"])
     before = data.copy()

@@ -77,6 +77,8 @@ def test_recording_through_the_night_settles_the_order(read, form):
         (["03/04/2020", "04/04/2020"], {}, "row 2.*03 April 2020 or 04 March 2020.*--dayfirst"),
         (["03/04/2020 10:00", "03/04/2020 11:00"], {}, "no other date settles it"),
         (["13/04/2020", "04/13/2020"], {}, "row 3.*month first, but '13/04/2020' in row 2"),
+        (["19/05/10", "19/05/11"], {}, "19 May 2010 or 10 May 2019"),
+        (["0001-01-01 00:00"], {}, "cannot read"),
         (["04/13/2020"], {"dayfirst": True}, "does not have the day first"),
         (["2020-01-31 10:00", "2020-01-31 11:00", "12:07.0"], {}, "row 4.*'12:07.0' has lost its date"),
         (["12:07.0", "13:07.0"], {}, "row 2.*has lost its date"),

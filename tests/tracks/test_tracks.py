@@ -50,6 +50,6 @@ def test_a_planar_dataframe_imports_no_reader():
         "import sys, pandas as pd; from movejax.tracks import read_tracks\n"
         "data = pd.DataFrame({'time': ['2020-01-01', '2020-01-03'], 'x': [1, 2], 'y': [3, 4]})\n"
         "unit = read_tracks(data).regularize('1d').unit\n"
-        "print(unit, {'pyproj', 'clevercsv', 'charset_normalizer'} & set(sys.modules))"
+        "print(unit, {'pyproj', 'clevercsv', 'chardet'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "None set()"
