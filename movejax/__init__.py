@@ -1,1 +1,71 @@
-"""Hidden Markov and semi-Markov models of movement, in JAX."""
+"""Hidden Markov and semi-Markov models of movement, in JAX.
+
+Importing movejax turns on JAX's float64 and, unless you have set one, its compilation cache.
+"""
+
+from movejax.distributions import (
+    Bernoulli,
+    Beta,
+    Categorical,
+    Distribution,
+    Exponential,
+    Gamma,
+    LogNormal,
+    NegativeBinomial,
+    Normal,
+    Poisson,
+    StudentT,
+    VonMises,
+    Weibull,
+    WrappedCauchy,
+)
+from movejax.errors import InputError
+from movejax.fitting.comparison import compare, cross_validate
+from movejax.fitting.fit import fit
+from movejax.fitting.result import Fit
+from movejax.fitting.simulation import simulate
+from movejax.inference.compiling import Compiled as jit
+from movejax.inference.compiling import configure_jax
+from movejax.inference.constraints import angle, positive, real, unit
+from movejax.models.arrays import forward, sample_path, smooth, viterbi
+from movejax.models.presets import HMM, HMMM, StepTurn
+from movejax.tracks import Tracks, read_tracks
+
+__all__ = [
+    "HMM",
+    "HMMM",
+    "Bernoulli",
+    "Beta",
+    "Categorical",
+    "Distribution",
+    "Exponential",
+    "Fit",
+    "Gamma",
+    "InputError",
+    "LogNormal",
+    "NegativeBinomial",
+    "Normal",
+    "Poisson",
+    "StepTurn",
+    "StudentT",
+    "Tracks",
+    "VonMises",
+    "Weibull",
+    "WrappedCauchy",
+    "angle",
+    "compare",
+    "cross_validate",
+    "fit",
+    "forward",
+    "jit",
+    "positive",
+    "read_tracks",
+    "real",
+    "sample_path",
+    "simulate",
+    "smooth",
+    "unit",
+    "viterbi",
+]
+
+configure_jax()

@@ -1,0 +1,90 @@
+"""`movejax fit`: track files in, estimates and states out."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import movejax as mj
+from movejax.cli.models import build_model
+from movejax.cli.output import check_folder, report
+from movejax.cli.reading import reads_tracks
+
+
+def _option(panel: str, metavar: str | None, description: str) -> Any:
+    return typer.Option(metavar=metavar, description=description, rich_help_panel=panel)
+
+
+@reads_tracks
+def fit(
+    files: list[Path],
+    tracks: mj.Tracks,
+    out: Annotated[Path | None, _option("Options", "DIR", "Write estimates.csv and states.csv here.")] = None,
+    step: Annotated[
+        str | None, _option("Grid", "6h", "The time step. Chosen for you if fixes are uneven.")
+    ] = None,
+    max_gap: Annotated[
+        str,
+        _option("Grid", "12h", "Interpolate only across gaps this short; 'none' for all. auto: 1.5 steps."),
+    ] = "auto",
+    model: Annotated[Literal["hmmm", "step-turn"], _option("Model", None, "The kind of model.")] = "hmmm",
+    states: Annotated[str, _option("Model", "N", "The number of states, or their names: rest,travel.")] = "2",
+    transitions: Annotated[
+        str | None, _option("Model", "FORMULA", "Such as '~ temp + cosinor(hour, 24)'.")
+    ] = None,
+    formula: Annotated[
+        list[str] | None, _option("Model", "FORMULA", "For one parameter: 'step.mean ~ temp'. Repeatable.")
+    ] = None,
+    fix: Annotated[
+        list[str] | None, _option("Model", "NAME=VALUE", "Such as 'turn.mean[2]=0'. Repeatable.")
+    ] = None,
+    known: Annotated[str | None, _option("Model", "COLUMN", "The column of known states.")] = None,
+    initial: Annotated[
+        Literal["stationary", "estimate", "uniform"] | None, _option("Model", None, "The first row's state.")
+    ] = None,
+    local_tz: Annotated[
+        str, _option("Model", "ZONE", "The zone of hour and day_of_year in formulas.")
+    ] = "UTC",
+    sigma: Annotated[Literal["shared", "state"] | None, _option("HMMM", None, "Default: shared.")] = None,
+    units: Annotated[
+        Literal["km", "degrees"] | None, _option("HMMM", None, "For lon/lat. Default: km.")
+    ] = None,
+    first_step: Annotated[
+        Literal["condition", "zero"] | None, _option("HMMM", None, "Default: condition.")
+    ] = None,
+    step_distribution: Annotated[
+        str | None, _option("Step and turn", "NAME", "gamma (default), weibull, log-normal or exponential.")
+    ] = None,
+    turn_distribution: Annotated[
+        str | None, _option("Step and turn", "NAME", "von-mises (default) or wrapped-cauchy.")
+    ] = None,
+    observe: Annotated[
+        list[str] | None,
+        _option("Step and turn", "COLUMN=NAME", "A further stream: dives=poisson. Repeatable."),
+    ] = None,
+    starts: Annotated[
+        int | None, _option("Fitting", "N", "How many starts. Default: as many as it takes.")
+    ] = None,
+    seed: Annotated[int, _option("Fitting", "N", "Of the random starts.")] = 0,
+    optimizer: Annotated[
+        Literal["bfgs", "lbfgs"], _option("Fitting", None, "The first optimiser to try.")
+    ] = "bfgs",
+) -> None:
+    """Fit a model to tracks, pooled. Exit status: 0 done, 2 bad input, 3 not converged."""
+    check_folder(out, files)
+    chosen = build_model(
+        model,
+        states,
+        formula or [],
+        fix or [],
+        common={"transitions": transitions, "initial": initial, "known": known, "tz": local_tz},
+        walk={"sigma": sigma, "units": units, "first_step": first_step},
+        streams={
+            "step_distribution": step_distribution,
+            "turn_distribution": turn_distribution,
+            "observe": observe,
+        },
+    )
+    if step is not None or max_gap != "auto":
+        tracks = tracks.regularize(step, max_gap=None if max_gap.lower() == "none" else max_gap)
+    report(mj.fit(chosen, tracks, starts=starts, seed=seed, optimizer=optimizer), out)

@@ -1,0 +1,74 @@
+"""A model from command-line options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import movejax as mj
+from movejax import distributions
+from movejax.models.model import Model
+from movejax.tracks.wording import listed
+
+FAMILIES = {name.lower(): getattr(mj, name) for name in distributions.__all__ if name != "Distribution"}
+
+
+def build_model(
+    kind: str,
+    states: str,
+    formulas: list[str],
+    fixed: list[str],
+    common: Mapping[str, Any],
+    walk: Mapping[str, Any],
+    streams: Mapping[str, Any],
+) -> Model:
+    """`walk` holds the HMMM's options and `streams` those of step and turn; None where not given."""
+    foreign = streams if kind == "hmmm" else walk
+    if misplaced := [name for name, value in foreign.items() if value]:
+        raise mj.InputError(f"--{misplaced[0].replace('_', '-')} is not an option of --model {kind}.")
+    labels = (
+        [name.strip() for name in states.split(",")] if "," in states else _number(states, int, "--states")
+    )
+    values = {name: _number(text, float, "--fix") for name, text in _pairs(fixed, "=", "--fix").items()}
+    options = {name: value for name, value in {**common, **walk}.items() if value} | {"fixed": values}
+    by_parameter = {name: f"~ {text}" for name, text in _pairs(formulas, "~", "--formula").items()}
+    if kind == "hmmm":
+        _check_owners(by_parameter, ("gamma", "theta", "sigma_x", "sigma_y"))
+        return mj.HMMM(labels, **by_parameter, **options)
+    families = {
+        "step": streams["step_distribution"] or "gamma",
+        "turn": streams["turn_distribution"] or "von-mises",
+    }
+    families |= _pairs(streams["observe"] or [], "=", "--observe")
+    _check_owners([name.rpartition(".")[0] or name for name in by_parameter], families)
+    observe = {column: _distribution(column, family, by_parameter) for column, family in families.items()}
+    return mj.StepTurn(labels, observe=observe, **options)
+
+
+def _distribution(column: str, family: str, formulas: Mapping[str, str]) -> mj.Distribution:
+    key = family.lower().replace("-", "").replace("_", "")
+    if key not in FAMILIES:
+        raise mj.InputError(f"There is no distribution {family!r}. Choose from {', '.join(FAMILIES)}.")
+    own = {
+        name.removeprefix(f"{column}."): text
+        for name, text in formulas.items()
+        if name.startswith(column + ".") or name == column
+    }
+    return FAMILIES[key](**own)
+
+
+def _check_owners(names: Any, allowed: Any) -> None:
+    if unknown := [name for name in names if name not in allowed]:
+        raise mj.InputError(f"--formula names {listed(unknown)}, but the model has only {listed(allowed)}.")
+
+
+def _pairs(items: list[str], sign: str, flag: str) -> dict[str, str]:
+    parts = [item.partition(sign) for item in items]
+    if wrong := [item for item, part in zip(items, parts, strict=True) if not all(map(str.strip, part))]:
+        raise mj.InputError(f"{flag} takes a name, then {sign}, then a value; not {wrong[0]!r}.")
+    return {name.strip(): value.strip() for name, _, value in parts}
+
+
+def _number(text: str, kind: type, flag: str) -> Any:
+    try:
+        return kind(text)
+    except ValueError:
+        raise mj.InputError(f"{flag} needs a number, not {text!r}.") from None

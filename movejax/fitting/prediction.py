@@ -1,0 +1,153 @@
+"""Fitted parameters, transitions and long-run shares at chosen covariates, with intervals."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jax import Array, lax
+
+from movejax.errors import InputError
+from movejax.fitting.tables import COLUMNS, group_by_range, usable_errors
+from movejax.inference.compiling import compiled
+from movejax.inference.constraints import AboveOne, simplex
+from movejax.inference.curvature import wald_table
+from movejax.inference.surface import Summit
+from movejax.models.blocks import logit_of_shares
+from movejax.models.formula_syntax import parse
+from movejax.models.formulas import covariates
+from movejax.models.likelihood import Likelihood
+from movejax.models.rows import Rows
+from movejax.models.specification import Specification
+from movejax.tracks.wording import listed
+
+# Steps of history behind a periodically stationary share, where no short run of whole cycles exists.
+LONG_HISTORY = 2000
+ROWS_AT_ONCE = 20_000
+
+
+def predict(
+    specification: Specification, summit: Summit, given: pd.DataFrame | Mapping[str, Any] | None
+) -> pd.DataFrame:
+    training = covariates(specification.training, specification.variables, specification.model.tz)[0]
+    grid = _grid(specification, training, given)
+    advances, history = _cycles(specification, training)
+    size = max(1, ROWS_AT_ONCE // history)
+    pieces = [
+        _table(specification, summit, grid[at : at + size], advances, history)
+        for at in range(0, len(grid), size)
+    ]
+    return pd.concat(pieces, ignore_index=True)
+
+
+def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> pd.DataFrame:
+    if given is None or (isinstance(given, Mapping) and not given):
+        grid = pd.DataFrame(index=range(1))
+    elif isinstance(given, pd.DataFrame):
+        grid = given.reset_index(drop=True)
+    else:
+        try:
+            grid = pd.DataFrame(given if any(map(np.ndim, given.values())) else [given]).reset_index(
+                drop=True
+            )
+        except (ValueError, AttributeError):
+            raise InputError(
+                "Give covariates as a DataFrame, or as a dict of columns of one length."
+            ) from None
+    known = {*specification.variables, *specification.training.frame.columns}
+    if unknown := [name for name in grid.columns if name not in known]:
+        raise InputError(
+            f"The fit has no covariate {listed(unknown)}. It uses {listed(specification.variables) or 'none'}."
+        )
+    grid = grid[[name for name in grid.columns if name in specification.variables]]
+    if not len(grid) or grid.isna().any(axis=None):
+        raise InputError(
+            "The covariates to predict at are empty or have missing values. Fill or drop those rows."
+        )
+    factors = {name for coding in specification.codings.values() for name in coding.levels}
+    typical = {
+        name: column.mode()[0] if name in factors or column.dtype.kind not in "fiu" else column.mean()
+        for name, column in training.items()
+        if name not in grid
+    }
+    return grid.assign(**typical)
+
+
+def _cycles(
+    specification: Specification, training: pd.DataFrame
+) -> tuple[dict[str, tuple[float, float]], int]:
+    """The advance a row and the period of each cyclic covariate, and how many rows make whole cycles."""
+    blocks = specification.model.process.blocks(specification.model.states, specification.model.fixed)
+    formulas = {formula for block in blocks for formula in block.formulas if formula}
+    periods = {name: period for formula in formulas for name, period in parse(formula).cycles.items()}
+    within, cycles, history = ~specification.training.starts[1:], {}, 1
+    for name, period in periods.items():
+        changes = np.diff(training[name].to_numpy(float))[within] % period
+        advance = float(np.median(changes)) if len(changes) else 0
+        # A direction or a season's label is cyclic too, but does not tick round like a clock.
+        if advance and np.mean(np.abs(changes - advance) <= 0.25 * advance) > 0.8:
+            rows = period / advance
+            whole = abs(rows - round(rows)) < 1e-3 * rows
+            cycles[name] = (period / round(rows) if whole else advance, period)
+            history = math.lcm(history, round(rows) if whole else LONG_HISTORY)
+    return cycles, min(history, 5 * LONG_HISTORY)
+
+
+def _table(
+    specification: Specification,
+    summit: Summit,
+    grid: pd.DataFrame,
+    cycles: Mapping[str, tuple[float, float]],
+    history: int,
+) -> pd.DataFrame:
+    # Each row of the grid comes last in a run that steps through the cycles before it.
+    runs = grid.loc[grid.index.repeat(history)].reset_index(drop=True)
+    for name, (advance, period) in cycles.items():
+        back = np.tile(np.arange(history)[::-1], len(grid))
+        runs[name] = np.where(back > 0, (runs[name] - advance * back) % period, runs[name])
+    design = specification.design(specification.designs(Rows.of_table(runs, even=False)))
+    spread = summit.coefficient_spread
+    run = compiled(_with_slopes, specification.likelihood, history)
+    links, slopes = map(np.asarray, run(summit.climb.coefficients, spread.moves.T, design))
+    blocks = [block for block in specification.layout.blocks.values() if block.name != "initial"]
+    labels = specification.model.states.labels
+    named = [(name, block.constraint) for block in blocks for name in block.entry_names]
+    named += [(f"stationary[{label}]", simplex) for label in labels]
+    named += [(f"dwell[{label}]", AboveOne()) for label in labels]
+    links = np.broadcast_to(links, (len(grid), len(named))).ravel()
+    slopes = np.broadcast_to(slopes, (len(slopes), len(grid), len(named))).reshape(len(slopes), len(links))
+    errors = usable_errors(spread._replace(moves=slopes.T), summit)
+    numbers = wald_table(links, errors, group_by_range([constraint for _, constraint in named] * len(grid)))
+    table = grid.loc[grid.index.repeat(len(named))].reset_index(drop=True)
+    table["parameter"] = [name for name, _ in named] * len(grid)
+    return pd.concat([table, pd.DataFrame(numbers, columns=COLUMNS)], axis=1)
+
+
+def _with_slopes(
+    likelihood: Likelihood, history: int, coefficients: Array, directions: Array, design: Array | None
+) -> tuple[Array, Array]:
+    """Link-scale quantities [rows or 1, quantity], and their derivative along each direction."""
+    layout, process = likelihood.layout, likelihood.process
+    current = None if design is None else design[:, history - 1 :: history]
+
+    def links(coefficients: Array) -> Array:
+        blocks = [block for block in layout.blocks.values() if block.name != "initial"]
+        parts = [block.links(layout.predictors(block, coefficients, current)) for block in blocks]
+        shares, dwell = process.summaries(layout.blocks, layout.values(coefficients, current))
+        if history > 1:
+            shares = process.cyclic_shares(layout.values(coefficients, design), history)
+        parts += [
+            jnp.full_like(dwell, jnp.nan) if shares is None else logit_of_shares(shares),
+            jnp.log(dwell - 1),
+        ]
+        rows = max(part.shape[-1] for part in parts)
+        return jnp.concatenate(
+            [jnp.broadcast_to(p, (*p.shape[:-1], rows)).reshape(-1, rows) for p in parts]
+        ).T
+
+    return links(coefficients), lax.map(
+        lambda along: jax.jvp(links, (coefficients,), (along,))[1], directions
+    )

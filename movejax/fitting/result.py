@@ -1,0 +1,149 @@
+"""The result of a fit. Its tables are built when they are first asked for."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from movejax.fitting import decoding, prediction, simulation, summary
+from movejax.fitting.search import Search
+from movejax.fitting.tables import estimate_table
+from movejax.fitting.verdict import Verdict, judge
+from movejax.models.problem import Problem
+from movejax.models.specification import Data, Series
+from movejax.tracks import Tracks
+
+
+class Fit:
+    """A model at its maximum likelihood.
+
+    Attributes:
+        model: As it was given.
+        loglik: With every constant, so it depends on the data's units.
+        converged: Whether the gradient vanishes at a maximum in which no state has collapsed. See `message`.
+        n_parameters: The free ones, less any that collinear covariates make redundant.
+        n_observations: The rows in which something was observed.
+        starts, starts_reaching_best: How many starts were tried, and how many ended here.
+    """
+
+    def __init__(self, problem: Problem, search: Search) -> None:
+        self.specification, self.series = problem.specification, problem.series
+        self.model = self.specification.model
+        self.loglik = search.summit.climb.loglik
+        self.converged = search.summit.curvature.is_maximum and not search.collapsed
+        self.n_parameters, self.n_observations = int(problem.surface.coordinates.rank), problem.observations
+        self.starts, self.starts_reaching_best = search.starts, search.reached
+        self._search, self._summit, self._occupancy = (
+            search,
+            search.summit,
+            problem.occupancy(search.summit.climb),
+        )
+        self._coefficients = search.summit.climb.coefficients
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.n_parameters - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return self.n_parameters * math.log(self.n_observations) - 2 * self.loglik
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """Estimate, standard error and 95% interval of each parameter, on the natural scale.
+
+        A parameter that is fixed, on a boundary or not identified has an estimate alone.
+        """
+        return estimate_table(self.specification.layout, "estimates", self._summit)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """As `estimates`, with constant probabilities as the logits that were fitted: `beta[1,2].intercept`."""
+        return estimate_table(self.specification.layout, "coefficients", self._summit)
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return judge(self.specification, self._search, self._occupancy)
+
+    @property
+    def message(self) -> str:
+        """Whether to trust the fit, and why."""
+        return self._verdict.message
+
+    @property
+    def on_boundary(self) -> list[str]:
+        """Parameters that ran to the end of their range."""
+        return self._verdict.on_boundary
+
+    @property
+    def not_identified(self) -> list[str]:
+        """Parameters that the data do not determine."""
+        return self._verdict.not_identified
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each state's expected share of the observed rows."""
+        return self._occupancy.rows / self._occupancy.rows.sum()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data on the way to the fit."""
+        return self.series.rows.notes
+
+    def decode(
+        self, data: Data | None = None, *, method: Literal["viterbi", "local"] = "viterbi"
+    ) -> pd.DataFrame:
+        """For each row its `state`, that of the step that leaves it, and the probabilities `p_1` … `p_K`.
+
+        "viterbi" gives the likeliest whole path; "local" gives each row's likeliest state.
+        """
+        return decoding.decode(self.specification, self._coefficients, self._series(data), method)
+
+    def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
+        """For each state its share of the observed rows, and the number and mean length of its decoded bouts."""
+        return decoding.time_budget(self.specification, self._coefficients, self._series(data), by_track)
+
+    def residuals(self, data: Data | None = None, *, seed: int = 0) -> pd.DataFrame:
+        """One-step-ahead pseudo-residuals, which are standard normal if the model is right.
+
+        A count or a zero gets a random place within its jump of the CDF, drawn with `seed`.
+        """
+        return decoding.residuals(self.specification, self._coefficients, self._series(data), seed)
+
+    def score(self, data: Data | None = None) -> pd.Series:
+        """The log-likelihood of each track at the fitted parameters: held out, if `data` are new."""
+        return decoding.score(self.specification, self._coefficients, self._series(data))
+
+    def predict(self, covariates: pd.DataFrame | Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """State parameters, transitions, long-run shares and mean dwell times, with intervals.
+
+        One row for each row of `covariates` and each `parameter`. A covariate that is left out stays at
+        its mean, or for a factor at its commonest level.
+        """
+        return prediction.predict(self.specification, self._summit, covariates)
+
+    def simulate(
+        self,
+        steps: int | None = None,
+        tracks: int = 1,
+        *,
+        seed: int = 0,
+        covariates: pd.DataFrame | None = None,
+    ) -> Tracks | pd.DataFrame:
+        """New data like those fitted, with the true `state`: `tracks` series of `steps` rows each.
+
+        `steps` defaults to the rows of `covariates`, or else of the fitted data. Covariates are repeated
+        as needed, from those given or those fitted; `hour` and its kin come from the simulated times.
+        """
+        return simulation.simulate_like(
+            self.specification, self._coefficients, steps, tracks, seed, covariates
+        )
+
+    def _series(self, data: Data | None) -> Series:
+        return self.series if data is None else self.specification.new_series(data)
+
+    def __repr__(self) -> str:
+        return summary.describe(self)

@@ -1,0 +1,120 @@
+"""Data drawn from a model, at fitted or given parameters."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.inference.compiling import compiled
+from movejax.models.formulas import covariates as covariate_table
+from movejax.models.likelihood import Likelihood
+from movejax.models.model import Model, by_name
+from movejax.models.restrictions import complete_coefficients
+from movejax.models.rows import CLOCK, GEOMETRY, Rows
+from movejax.models.specification import Specification
+from movejax.tracks import Tracks
+from movejax.tracks.durations import Duration, as_timedelta, parse_duration
+from movejax.tracks.limits import check_rows
+
+EPOCH = pd.Timestamp("2020-01-01", tz="UTC")
+
+
+def simulate(
+    model: Model,
+    parameters: Mapping[str, Any],
+    steps: int | None = None,
+    tracks: int = 1,
+    *,
+    seed: int = 0,
+    covariates: pd.DataFrame | None = None,
+    step: Duration = "1h",
+    lonlat: tuple[float, float] | None = None,
+) -> Tracks | pd.DataFrame:
+    """Draw `tracks` series of `steps` rows, with the true `state`. A movement model gives `Tracks`.
+
+    Args:
+        parameters: Every parameter, named as in `fit.estimates` or as whole arrays:
+            `{"gamma": [0.8, 0.05], "transition": [[0.9, 0.1], [0.2, 0.8]], ...}`.
+        covariates: Columns for the formulas, repeated as needed. Its length is the default of `steps`.
+        step: The time between rows, which begin on 1 January 2020.
+        lonlat: Where tracks begin on the globe. Without it they are planar and begin at (0, 0).
+    """
+    parameters = by_name(parameters)
+    movement = model.observation.needs_tracks(())
+    x, y = lonlat or (0.0, 0.0)
+    origin = pd.DataFrame({"id": pd.Categorical(["1"]), "time": [EPOCH], "x": [x], "y": [y]})
+    duration = as_timedelta(parse_duration(step, "step"))
+    template = Rows(
+        origin, np.ones(1, bool), Tracks(origin, bool(lonlat), duration) if movement else None, duration
+    )
+    rows = _schedule(template, steps, tracks, covariates)
+    specification, _ = Specification.learn(model, rows, model.observation.for_parameters(parameters))
+    coefficients = complete_coefficients(model, specification.layout, parameters)
+    return _draw(specification, coefficients, rows, seed)
+
+
+def simulate_like(
+    specification: Specification,
+    coefficients: np.ndarray,
+    steps: int | None,
+    tracks: int,
+    seed: int,
+    covariates: pd.DataFrame | None,
+) -> Tracks | pd.DataFrame:
+    training = specification.training
+    if covariates is None:
+        recorded = [name for name in specification.variables if name not in CLOCK or name in training.frame]
+        covariates = covariate_table(training, recorded, specification.model.tz)[0]
+        steps = len(training) if steps is None else steps
+    return _draw(specification, coefficients, _schedule(training, steps, tracks, covariates), seed)
+
+
+def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.DataFrame | None) -> Rows:
+    """Rows with ids, times and covariates, all at the template's first position."""
+    steps = len(covariates) if steps is None and covariates is not None else steps
+    if not (isinstance(steps, Integral) and isinstance(tracks, Integral) and steps > 0 and tracks > 0):
+        raise InputError(f"steps and tracks must be positive whole numbers; they are {steps} and {tracks}.")
+    check_rows(steps * tracks, "the simulation")
+    row = np.tile(np.arange(steps), tracks)
+    ids = pd.Categorical.from_codes(np.arange(tracks).repeat(steps), [str(n + 1) for n in range(tracks)])
+    columns: dict[str, Any] = {"id": ids, "time": row}
+    if template.has_times and template.step is not None:
+        columns["time"] = pd.date_range(template.frame["time"].iloc[0], periods=steps, freq=template.step)[
+            row
+        ]
+    if template.tracks is not None:
+        first = np.isnan(template.positions[0]).argmin()
+        columns |= {name: position[first] for name, position in zip("xy", template.positions, strict=True)}
+    frame = pd.DataFrame(columns)
+    if covariates is not None and not covariates.empty:
+        repeated = covariates.iloc[np.arange(len(frame)) % len(covariates)].reset_index(drop=True)
+        frame = frame.assign(**{name: column for name, column in repeated.items() if name not in frame})
+    like = template.tracks and replace(template.tracks, frame=frame, notes=(), files=())
+    return Rows(frame, row == 0, like, template.step)
+
+
+def _draw(
+    specification: Specification, coefficients: np.ndarray, rows: Rows, seed: int
+) -> Tracks | pd.DataFrame:
+    likelihood, rng = specification.likelihood, np.random.default_rng(seed)
+    if rows.tracks is not None and (own := {"x", "y", *GEOMETRY} & {*specification.variables}):
+        raise InputError(
+            f"Cannot simulate: a formula uses {min(own)}, which depends on the track being drawn."
+        )
+    arrays = likelihood.pack(specification.schedule(rows, specification.designs(rows)))
+    key = jax.random.key(rng.integers(2**63))
+    path, values = compiled(Likelihood.draw_states, likelihood)(coefficients, arrays, key)
+    path, in_state = likelihood.unpack(path, len(rows)), {}
+    for block in likelihood.observation.blocks(specification.model.states):
+        value = np.broadcast_to(likelihood.unpack(values[block.name], len(rows)), (*block.shape, len(rows)))
+        in_state[block.name] = value[path, ..., np.arange(len(rows))].T if block.axes else value
+    columns = likelihood.observation.sample(rng, in_state, rows)
+    frame = rows.frame.assign(**columns, state=np.array(specification.model.states.labels)[path])
+    if rows.tracks is not None and "x" in columns:
+        return replace(rows.tracks, frame=frame)
+    return frame.drop(columns=["x", "y"] if rows.tracks is not None else [])

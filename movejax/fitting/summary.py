@@ -1,0 +1,40 @@
+"""A fit, printed for a person."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from movejax.tracks.wording import counted
+
+if TYPE_CHECKING:
+    from movejax.fitting.result import Fit
+
+WIDTH = 100
+
+
+def describe(fit: "Fit") -> str:
+    rows, unit = fit.series.rows, fit.specification.unit
+    tracks, segments = rows.track_starts.sum(), rows.starts.sum()
+    data = [counted(tracks, "track") if rows.tracks else counted(tracks, "series", "series")]
+    data += [counted(segments, "segment")] * int(segments > tracks)
+    data += [counted(len(rows), "row") + (f" every {rows.step_text}" if rows.step else "")]
+    data += [f"{fit.n_observations:,} observed", *([f"distances in {unit}"] if unit else [])]
+    estimates = fit.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
+    wraps = (fit.estimates["lower"] > fit.estimates["upper"]).any()
+    shares = zip(fit.model.states.labels, fit.shares, strict=True)
+    sentences = [
+        fit.message,
+        f"{fit.starts_reaching_best} of {counted(fit.starts, 'start')} reached this optimum.",
+        *(["An angle's interval runs anticlockwise, so it may cross pi."] if wraps else []),
+        *(f"Data: {note}" for note in fit.notes),
+    ]
+    return "\n".join(
+        [
+            f"{fit.model!r}: {', '.join(data)}",
+            f"Log-likelihood {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}",
+            "",
+            estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10),
+            "",
+            "Share of time: " + ", ".join(f"state {label} {share:.0%}" for label, share in shares),
+            *(textwrap.fill(sentence, WIDTH, subsequent_indent="  ") for sentence in sentences),
+        ]
+    )

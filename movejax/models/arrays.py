@@ -1,0 +1,126 @@
+"""The Markov kernels for users' own models: plain arrays in the ordinary order, time on the last axis."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from movejax.errors import InputError
+from movejax.inference.compiling import compiled
+from movejax.kernels.lanes import lane_count, unweave, weave
+from movejax.kernels.markov import Chain, Smoothed
+
+SHORTEST_IN_LANES = 128
+
+
+def forward(
+    initial: ArrayLike,
+    transition: ArrayLike,
+    log_density: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+    missing: ArrayLike | None = None,
+) -> Array:
+    """The log-likelihood of a hidden Markov model. Works under `jit`, `vmap`, `grad` and `hessian`.
+
+    Args:
+        initial: [states]. The distribution of the state at the first row, and at each of `starts`.
+        transition: [from, to], or [from, to, time], where row t's matrix leads into row t.
+        log_density: [states, time]. Of each row's observation in each state; may be -inf.
+        starts: [time]. True where a new, independent segment begins.
+        missing: [time]. True where nothing was observed; `log_density` is ignored there.
+    """
+    return _call("loglik", initial, transition, log_density, starts, missing)
+
+
+def smooth(
+    initial: ArrayLike,
+    transition: ArrayLike,
+    log_density: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+    missing: ArrayLike | None = None,
+) -> Smoothed:
+    """The log-likelihood, and each row's state probabilities given all the data. Arguments as for `forward`."""
+    return _call("smooth", initial, transition, log_density, starts, missing)
+
+
+def viterbi(
+    initial: ArrayLike,
+    transition: ArrayLike,
+    log_density: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+    missing: ArrayLike | None = None,
+) -> Array:
+    """The likeliest path, as indices from 0. Arguments as for `forward`."""
+    return _call("viterbi", initial, transition, log_density, starts, missing)
+
+
+def sample_path(
+    key: Array,
+    initial: ArrayLike,
+    transition: ArrayLike,
+    log_density: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+    missing: ArrayLike | None = None,
+) -> Array:
+    """A path drawn given the data, as indices from 0. Arguments as for `forward`."""
+    return _call("sample", initial, transition, log_density, starts, missing, key)
+
+
+def _call(method: str, *arguments: Any) -> Any:
+    arrays = [a if a is None or isinstance(a, jax.Array) else np.asarray(a) for a in arguments]
+    return compiled(_run, method)(*arrays)
+
+
+def _run(
+    method: str,
+    initial: Array,
+    transition: Array,
+    log_density: Array,
+    starts: Array | None,
+    missing: Array | None,
+    *key: Array,
+) -> Any:
+    _check_shapes(initial, transition, log_density, starts, missing)
+    states, rows = log_density.shape
+    lanes = lane_count(rows, states) if rows >= SHORTEST_IN_LANES else 1
+
+    def woven(series: Array, padding: float) -> Array:
+        widths = [(0, 0)] * (series.ndim - 1) + [(0, -rows % lanes)]
+        return weave(jnp.pad(series, widths, constant_values=padding), lanes)
+
+    first = jnp.arange(rows) == 0
+    starts = first if starts is None else first | starts.astype(bool)
+    log_density = log_density.astype(float) if missing is None else jnp.where(missing, 0.0, log_density)
+    if transition.ndim == 2:
+        transition = transition[..., None]
+    else:
+        transition = woven(jnp.where(starts, 1 / states, transition), 1 / states)
+    # Added rows are segments of their own. Dividing by `initial` there makes each add exactly nothing.
+    padding = woven(jnp.zeros(rows, bool), True)
+    log_density = jnp.where(padding, -jnp.log(initial.sum()), woven(log_density, 0))
+    chain = Chain(initial.astype(float)[:, None], transition.astype(float), woven(starts, True), lanes)
+    result = getattr(chain, method)(log_density, *key)
+    if method == "loglik":
+        return result.loglik
+    return jax.tree.map(lambda part: unweave(part, lanes)[..., :rows] if part.ndim else part, result)
+
+
+def _check_shapes(initial: Array, transition: Array, log_density: Array, *masks: Array | None) -> None:
+    states, rows = log_density.shape if log_density.ndim == 2 else (0, 0)
+    if (
+        not rows
+        or initial.shape != (states,)
+        or transition.shape not in ((states, states), (states, states, rows))
+        or any(mask is not None and mask.shape != (rows,) for mask in masks)
+    ):
+        raise InputError(
+            "Expected initial [states], transition [states, states] or [states, states, time], log_density "
+            f"[states, time] and masks [time]; got {initial.shape}, {transition.shape} and {log_density.shape}."
+        )

@@ -1,0 +1,89 @@
+"""A model as the user states it, before it has met any data."""
+
+import zoneinfo
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypedDict, Unpack
+
+from movejax.errors import InputError
+from movejax.models.blocks import Axis
+from movejax.models.observation import Observation
+from movejax.models.process import Process
+
+MOST_STATES = 20
+
+States = int | Sequence[str]
+
+
+class Restrictions(TypedDict, total=False):
+    """Keywords that every model takes.
+
+    Attributes:
+        fixed: Values that are not estimated, by name: `{"turn.mean[2]": 0, "sigma_x": 1.5}`.
+        shared: Parameters that are equal. A name without a subscript (`"step.sd"`) ties all states;
+            a list ties the names in it.
+        forbid: Pairs (from, to) of states between which there is no move.
+        known: A column that holds the state where it is known, and is empty elsewhere.
+        tz: The time zone of `hour` and `day_of_year` in formulas. UTC by default.
+    """
+
+    fixed: Mapping[str, Any]
+    shared: str | Iterable[str | Sequence[str]]
+    forbid: Iterable[tuple[Hashable, Hashable]]
+    known: str
+    tz: str
+
+
+class Model:
+    """Hidden states that follow `process`, seen through `observation`."""
+
+    def __init__(
+        self, states: States, observation: Observation, process: Process, **restrictions: Unpack[Restrictions]
+    ) -> None:
+        if unknown := restrictions.keys() - Restrictions.__annotations__:
+            raise InputError(f"{type(self).__name__} has no option {min(unknown)!r}.")
+        self.states = _axis(states)
+        self.observation, self.process = observation, process
+        self.fixed = by_name(restrictions.get("fixed", {}))
+        for pair in restrictions.get("forbid", ()):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(f"forbid takes pairs of states, such as [(1, 3)]; not {pair!r}.")
+            source, target = (self.states.labels[self.states.find(label)] for label in pair)
+            self.fixed[f"transition[{source},{target}]"] = 0.0
+        shared = restrictions.get("shared", ())
+        groups = [shared] if isinstance(shared, str) else shared
+        self.shared = [[_tidy(name) for name in ([g] if isinstance(g, str) else g)] for g in groups]
+        self.known = restrictions.get("known")
+        self.tz = restrictions.get("tz", "UTC")
+        if self.tz != "UTC" and self.tz not in zoneinfo.available_timezones():
+            raise InputError(f"There is no time zone {self.tz!r}. Give a name such as 'America/Halifax'.")
+
+    def __repr__(self) -> str:
+        count = len(self.states.labels)
+        return f"{type(self).__name__} with {count} state{'s' * (count > 1)}"
+
+
+def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise InputError(f"Give parameter values by name, such as {{'gamma[1]': 0.8}}; not {values!r}.")
+    return {_tidy(name): value for name, value in values.items()}
+
+
+def _tidy(name: str) -> str:
+    """`transition[1, 2]` is `transition[1,2]`. Later brackets belong to a formula's term."""
+    head, bracket, tail = str(name).partition("]")
+    return head.replace(", ", ",") + bracket + tail
+
+
+def _axis(states: States) -> Axis:
+    if isinstance(states, Integral):
+        count, labels = int(states), range(1, int(states) + 1)
+    elif isinstance(states, list | tuple):
+        count, labels = len(states), states
+        if len(set(map(str, labels))) < count or any(mark in str(labels)[1:-1] for mark in "[]"):
+            raise InputError(f"The states' names must differ and hold no square brackets; they are {labels}.")
+    else:
+        raise InputError(f"states is a number or a list of names, not {states!r}.")
+    if not 1 <= count <= MOST_STATES:
+        raise InputError(f"A model has 1 to {MOST_STATES} states, not {count}.")
+    return Axis(tuple(labels), tuple(range(count)))

@@ -1,0 +1,135 @@
+"""The models that users name. Each only pairs an observation model with a state process."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Unpack
+
+from movejax.distributions import Distribution, Gamma, VonMises
+from movejax.distributions.base import frozen
+from movejax.errors import InputError
+from movejax.inference.constraints import Parameter
+from movejax.models.correlated_walk import CorrelatedWalk
+from movejax.models.function import FunctionObservation
+from movejax.models.markov import Initial, Markov
+from movejax.models.model import Model, Restrictions, States
+from movejax.models.observation import Observation
+from movejax.models.process import Process
+from movejax.models.streams import Stream, Streams
+
+Formulas = str | Mapping[Any, str] | None
+
+
+class HMM(Model):
+    """A hidden Markov model of any data streams. States are ordered by the first stream's rising mean.
+
+    Args:
+        states: Their number, or their names in order.
+        observe: A distribution for each column, such as `{"depth": Gamma(), "dives": Poisson()}`. Tracks
+            also have the columns `step` and `turn`. Or a JAX function `(parameters, data) -> log density`.
+        parameters: For a function: each parameter's range and start, such as `{"mu": real([0, 3])}`.
+            A list gives each state its own value; a number is shared by all.
+        transitions: A formula for every move between states, or a dict such as `{(1, 2): "~ temp"}`.
+        initial: The state distribution where a segment starts: "stationary" (the default for constant
+            transitions), "estimate" (the default otherwise), "uniform", or the probabilities.
+        restrictions: `fixed`, `shared`, `forbid`, `known` and `tz`; see `Restrictions`.
+    """
+
+    def __init__(
+        self,
+        states: States = 2,
+        observe: Mapping[str, Distribution] | Callable[..., Any] | None = None,
+        *,
+        parameters: Mapping[str, Parameter] | None = None,
+        transitions: Formulas = None,
+        initial: Initial = None,
+        **restrictions: Unpack[Restrictions],
+    ) -> None:
+        super().__init__(
+            states, _observation(observe, parameters), _process(transitions, initial), **restrictions
+        )
+
+
+class StepTurn(HMM):
+    """An HMM of step lengths (Gamma by default) and turning angles (von Mises). State 1 has the shortest steps.
+
+    `observe` adds further streams. The other options are those of `HMM`.
+    """
+
+    def __init__(
+        self,
+        states: States = 2,
+        step: Distribution | None = None,
+        turn: Distribution | None = None,
+        *,
+        observe: Mapping[str, Distribution] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            states, {"step": step or Gamma(), "turn": turn or VonMises(), **(observe or {})}, **options
+        )
+
+
+class HMMM(Model):
+    """The hidden Markov movement model of Whoriskey et al. (2017): d[t] = γ T(θ) d[t−1] + N(0, diag σ²).
+
+    State 1 has the largest γ: it is the most persistent.
+
+    Args:
+        sigma: "shared" by the states, or one for each "state".
+        units: "km" east and north for lon/lat, or raw "degrees". Planar tracks keep their own units.
+        first_step: A displacement with no known predecessor is given ("condition"), or has mean "zero".
+        gamma, theta, sigma_x, sigma_y: A formula or a fixed value, as for a `Distribution`'s parameters.
+
+    The other options are those of `HMM`.
+    """
+
+    def __init__(
+        self,
+        states: States = 2,
+        *,
+        sigma: Literal["shared", "state"] = "shared",
+        units: Literal["km", "degrees"] = "km",
+        first_step: Literal["condition", "zero"] = "condition",
+        gamma: Any = None,
+        theta: Any = None,
+        sigma_x: Any = None,
+        sigma_y: Any = None,
+        transitions: Formulas = None,
+        initial: Initial = None,
+        **restrictions: Unpack[Restrictions],
+    ) -> None:
+        walk = CorrelatedWalk(
+            sigma_by_state=_is_second("sigma", sigma, "shared", "state"),
+            in_degrees=_is_second("units", units, "km", "degrees"),
+            scores_first_step=_is_second("first_step", first_step, "condition", "zero"),
+            options={"gamma": gamma, "theta": theta, "sigma_x": sigma_x, "sigma_y": sigma_y},
+        )
+        super().__init__(states, walk, _process(transitions, initial), **restrictions)
+
+
+def _process(transitions: Formulas, initial: Initial) -> Process:
+    if not isinstance(transitions, str | Mapping | None):
+        raise InputError(
+            "transitions takes a formula such as '~ temp', or a dict of them. "
+            "To give probabilities, use fixed={'transition': ...}."
+        )
+    return Markov(frozen(transitions), frozen(initial))
+
+
+def _observation(observe: Any, parameters: Mapping[str, Parameter] | None) -> Observation:
+    if callable(observe):
+        return FunctionObservation.of(observe, parameters or {})
+    if not isinstance(observe, Mapping) or not observe or parameters:
+        raise InputError(
+            "observe takes a distribution for each column, such as {'depth': mj.Gamma()}, "
+            "or a function together with its parameters."
+        )
+    for column, distribution in observe.items():
+        if not isinstance(distribution, Distribution):
+            raise InputError(f"{column!r} needs a distribution such as mj.Gamma(), not {distribution!r}.")
+    return Streams(tuple(Stream(column, distribution) for column, distribution in observe.items()))
+
+
+def _is_second(option: str, value: str, first: str, second: str) -> bool:
+    if value not in (first, second):
+        raise InputError(f"{option} is {first!r} or {second!r}, not {value!r}.")
+    return value == second

@@ -1,0 +1,164 @@
+"""A model and its training data as a surface to climb, with places to start from."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from movejax.errors import InputError
+from movejax.inference.coordinates import Coordinates
+from movejax.inference.surface import Climb, Surface
+from movejax.models.likelihood import Occupancy
+from movejax.models.model import Model, by_name
+from movejax.models.partitions import Partitions
+from movejax.models.restrictions import constant_coefficients, fixed_coefficients, shared_groups
+from movejax.models.rows import Rows
+from movejax.models.specification import Specification
+from movejax.tracks.wording import counted
+
+MOST_PARAMETERS = 2000
+STARTING_ROWS = 2000  # starting values come from runs of consecutive rows, this many in all
+RUN = 50
+
+
+class Problem:
+    def __init__(self, model: Model, rows: Rows) -> None:
+        self.specification, designs = Specification.learn(model, rows, model.observation.adapted(rows))
+        self.series = self.specification.series(rows, designs)
+        self._likelihood = self.specification.likelihood
+        layout, observation = self._likelihood.layout, self._likelihood.observation
+        self.observations = int(np.count_nonzero(self.series.arrays["seen"]))
+        self.fixed = fixed_coefficients(model, layout)
+        shared = shared_groups(model, layout, self.fixed)
+        free = layout.size - len(self.fixed) - sum(len(group) - 1 for group in shared)
+        self._check_size(free)
+        if free:
+            observation.check_variation(self.series.observed)
+
+        self._constants = constant_coefficients(layout, designs)
+        root, information = self._geometry(designs)
+        named = {entry.name: entry.positions[0] for entry in layout.entries if entry.formula is None}
+        polar = [
+            (named[angle], named[strength])
+            for pair in observation.polar()
+            for angle, strength in zip(*(layout.blocks[name].entry_names for name in pair), strict=True)
+            if angle in named and strength in named
+        ]
+        coordinates = Coordinates(root, self.fixed, shared, polar)
+        packed = self._likelihood.pack(self.series.arrays)
+        self.surface = Surface(self._likelihood, packed, coordinates, coordinates.mean(information))
+
+    def _check_size(self, parameters: int) -> None:
+        if parameters > MOST_PARAMETERS:
+            raise InputError(f"The model has {parameters:,} parameters; the limit is {MOST_PARAMETERS:,}.")
+        if self.observations < 2 * parameters:
+            raise InputError(
+                f"The data are too short to fit: {counted(self.observations, 'usable step')} in "
+                f"{counted(len(self.series.rows), 'row')}, where {parameters} parameters need at least "
+                f"{2 * parameters}. Pool more tracks, use fewer states, or choose a step near the time between fixes."
+            )
+
+    def _geometry(self, designs: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The natural unit of the coefficients, and a guess at the information in those units."""
+        layout, scales = self._likelihood.layout, self._likelihood.observation.scales(self.series.observed)
+        roots: dict[str | None, Any] = {None: 1.0}
+        for text, design in designs.items():
+            root = np.linalg.qr(design.T, mode="r") / np.sqrt(design.shape[1])
+            roots[text] = np.pad(root, ((0, len(design) - len(root)), (0, 0)))
+        root, information = np.zeros((layout.size, layout.size)), np.zeros(layout.size)
+        for block, _, formula, positions in layout.entries:
+            where = np.ix_(positions, positions) if formula else (positions[0], positions[0])
+            root[where] = roots[formula] / scales.get(block.name, 1)
+            information[where[0]] = block.information * self.observations / (block.shape or (1,))[0]
+        return root, information
+
+    def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
+        """From equal shares of the first variable, or the known states; then whatever the user gave."""
+        coefficients = self._estimate(self._partitions.by_quantiles())
+        for position, value in self._likelihood.layout.given(by_name(given), self._constants).items():
+            coefficients[position] = value
+        return self.surface.coordinates.point(coefficients)
+
+    def random_start(self, rng: np.random.Generator) -> np.ndarray:
+        path = self._partitions.at_random(rng)
+        if not self._exchangeable and rng.random() < 0.5:
+            path = rng.permutation(self._likelihood.states)[path]
+        point = self.surface.coordinates.point(self._estimate(path))
+        return point + rng.choice([0.1, 0.5]) * rng.standard_normal(len(point))
+
+    @cached_property
+    def _exchangeable(self) -> bool:
+        """False if restrictions, formulas or families tell states apart."""
+        coefficients = self.surface.coordinates.generic()
+        return self._relabelled(coefficients, np.roll(np.arange(self._likelihood.states), 1)) is not None
+
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        rows = np.flatnonzero(self.series.arrays["seen"])
+        if len(rows) <= STARTING_ROWS:
+            return rows
+        firsts = np.linspace(0, len(rows) - RUN, STARTING_ROWS // RUN).astype(int)
+        return rows[(firsts[:, None] + np.arange(RUN)).ravel()]
+
+    @cached_property
+    def _observed(self) -> dict[str, np.ndarray]:
+        return {name: values[self._sample] for name, values in self.series.observed.items()}
+
+    @cached_property
+    def _partitions(self) -> Partitions:
+        return Partitions(self._likelihood.observation.features(self._observed), self._likelihood.states)
+
+    def _estimate(self, path: np.ndarray) -> np.ndarray:
+        layout, observation, states = (
+            self._likelihood.layout,
+            self._likelihood.observation,
+            self._likelihood.states,
+        )
+        if "barred" in self.series.arrays:
+            path = _agreeing(path, self.series.arrays["barred"][:, self._sample])
+        process = self._likelihood.process.start(layout.blocks, path)
+        with np.errstate(all="ignore"):
+            links = layout.flatten(
+                process | observation.start(self._observed, path == np.arange(states)[:, None])
+            )
+            if not np.isfinite(links).all():  # a state got too few rows, or identical ones
+                everything = np.ones((states, len(self.series.rows)), bool)
+                pooled = layout.flatten(process | observation.start(self.series.observed, everything))
+                links = np.where(np.isfinite(links), links, np.where(np.isfinite(pooled), pooled, 0))
+        return links * self._constants
+
+    def in_order(self, climb: Climb) -> Climb:
+        """With the states in rising order of level, as far as the model leaves them free to swap."""
+        occupancy = self.occupancy(climb)
+        order = np.arange(self._likelihood.states)
+        movable = order
+        if "barred" in self.series.arrays:
+            barred = self.series.arrays["barred"]
+            movable = np.flatnonzero(~(~barred & barred.any(0)).any(1))
+        order[movable] = movable[np.argsort(occupancy.level[movable], kind="stable")]
+        if (order[1:] > order[:-1]).all() or (
+            coefficients := self._relabelled(climb.coefficients, order)
+        ) is None:
+            return climb
+        point = self.surface.coordinates.point(coefficients)
+        return climb._replace(
+            point=point, coefficients=coefficients, extra=np.array(occupancy)[:, order].ravel()
+        )
+
+    def _relabelled(self, coefficients: np.ndarray, order: np.ndarray) -> np.ndarray | None:
+        permuted = self._likelihood.layout.permuted(coefficients, order)
+        return permuted if permuted is not None and self.surface.coordinates.admits(permuted) else None
+
+    def occupancy(self, climb: Climb) -> Occupancy:
+        return Occupancy(*climb.extra.reshape(3, -1))
+
+
+def _agreeing(path: np.ndarray, barred: np.ndarray) -> np.ndarray:
+    """The path renamed to agree best with the known states, and set to them where they are known."""
+    from scipy.optimize import linear_sum_assignment
+
+    known, states = barred.any(0), barred.argmin(0)
+    agreement = np.zeros((len(barred), len(barred)))
+    np.add.at(agreement, (path[known], states[known]), 1)
+    return np.where(known, states, linear_sum_assignment(agreement, maximize=True)[1][path])

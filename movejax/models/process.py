@@ -1,0 +1,60 @@
+"""What a state process must do. Any process goes with any observation model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+from jax import Array
+
+from movejax.kernels.markov import Smoothed
+from movejax.models.blocks import Axis, Block
+from movejax.models.layout import Values
+from movejax.models.rows import Rows
+
+
+class Kernel(Protocol):
+    """A state process at given parameters, as `kernels.markov.Chain` describes."""
+
+    def loglik(self, log_density: Array) -> Smoothed: ...
+    def smooth(self, log_density: Array) -> Smoothed: ...
+    def forecast(self, log_density: Array) -> Array: ...
+    def viterbi(self, log_density: Array) -> Array: ...
+    def sample(self, log_density: Array, key: Array) -> Array: ...
+
+
+class Process(ABC):
+    """How states follow one another. Must be hashable: equal processes share compiled code."""
+
+    @abstractmethod
+    def blocks(self, states: Axis, fixed: Mapping[str, Any]) -> list[Block]:
+        """Its parameters, given those that the user has fixed."""
+
+    def arrays(self, rows: Rows) -> dict[str, np.ndarray]:
+        """What the kernel needs of the data besides `starts`, with rows on the last axis."""
+        return {}
+
+    @abstractmethod
+    def lanes(self, rows: int, states: int) -> int:
+        """How the kernel wants its rows woven; 1 for the ordinary order."""
+
+    @abstractmethod
+    def kernel(
+        self, blocks: Mapping[str, Block], values: Values, arrays: Mapping[str, Array], lanes: int
+    ) -> Kernel:
+        """In JAX."""
+
+    @abstractmethod
+    def start(self, blocks: Mapping[str, Block], path: np.ndarray) -> dict[str, np.ndarray]:
+        """Starting values by block, from a rough and noisy guess at a stretch of states."""
+
+    @abstractmethod
+    def summaries(self, blocks: Mapping[str, Block], values: Values) -> tuple[Array, Array]:
+        """In JAX, each state's long-run share of time and mean dwell in rows, were each row's values to last."""
+
+    def cyclic_shares(self, values: Values, length: int) -> Array | None:
+        """In JAX, the shares at the end of each run of `length` rows, were that run repeated for ever.
+
+        None if the process cannot say.
+        """
+        return None

@@ -1,0 +1,160 @@
+"""The data as a model sees them: rows in order, grouped into tracks and segments."""
+
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.tracks import Tracks
+from movejax.tracks.durations import format_duration, in_microseconds
+from movejax.tracks.geometry import Displacements, displacements
+from movejax.tracks.timeline import first_of_each
+from movejax.tracks.wording import counted, listed
+
+GEOMETRY = ("step", "turn")
+CLOCK = ("hour", "solar_hour", "day_of_year")
+
+
+@dataclass
+class Rows:
+    """Tracks, or a plain table of series."""
+
+    frame: pd.DataFrame
+    starts: np.ndarray  # true at the first row of each segment
+    tracks: Tracks | None = None
+    step: pd.Timedelta | None = None
+    notes: tuple[str, ...] = ()
+    order: np.ndarray | None = None  # each row's position in the user's table, if that was regrouped
+
+    @classmethod
+    def of_tracks(cls, tracks: Tracks) -> Self:
+        if not len(tracks):
+            raise InputError("The tracks have no rows. Check any filter that you applied to them.")
+        # A shallow copy, so that a fit keeps its data when the user edits the tracks afterwards.
+        tracks = replace(tracks, frame=tracks.frame.copy(deep=False))
+        return cls(tracks.frame, tracks.segment_starts(), tracks, tracks.step, tracks.notes)
+
+    @classmethod
+    def of_table(cls, table: pd.DataFrame, even: bool = True) -> Self:
+        """Rows in the table's order, with one series for each value of its `id` column, if it has one."""
+        if not len(table):
+            raise InputError("The table has no rows. Check any filter that you applied to it.")
+        if not table.columns.is_unique:
+            repeated = listed(table.columns[table.columns.duplicated()])
+            raise InputError(f"The table has several columns named {repeated}. Rename or drop one.")
+        spelt = {str(name).lower(): name for name in table.columns if name not in ("id", "time")}
+        renames = {spelt[key]: key for key in ("id", "time") if key in spelt and key not in table}
+        table, order = table.rename(columns=renames), None
+        codes = pd.factorize(table["id"])[0] if "id" in table else np.zeros(len(table), int)
+        if (codes < 0).any():
+            raise InputError(f"Row {table.index[codes.argmin()]} has no id. Give it one, or drop it.")
+        if (codes[1:] < codes[:-1]).any():
+            order = np.argsort(codes, kind="stable")
+            table, codes = table.iloc[order], codes[order]
+        rows = cls(table, first_of_each(codes), order=order)
+        return rows._split_at_gaps() if even and rows.has_times else rows
+
+    def _split_at_gaps(self) -> Self:
+        times = self.frame["time"].to_numpy("datetime64[us]")
+        intervals, within = np.diff(times, prepend=times[:1]), ~self.starts
+        if not within.any():
+            return self
+        step = np.sort(intervals[within])[(within.sum() - 1) // 2]
+        uneven = within & ~(intervals > np.timedelta64(0))
+        if not uneven.any():
+            uneven = within & (intervals % step != np.timedelta64(0))
+        if uneven.any():
+            raise InputError(
+                f"The times are not evenly spaced and rising, first at {self.locate(uneven)}, and the model "
+                "needs even steps. Sort and resample the table, or drop its time column to take the rows as even."
+            )
+        gaps = within & (intervals != step)
+        notes = (f"{counted(gaps.sum(), 'gap')} in time split the series",) if gaps.any() else ()
+        return replace(self, starts=self.starts | gaps, step=pd.Timedelta(step), notes=notes)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def geographic(self) -> bool:
+        return self.tracks is not None and self.tracks.geographic
+
+    @property
+    def step_text(self) -> str | None:
+        return None if self.step is None else format_duration(in_microseconds(self.step))
+
+    @property
+    def has_times(self) -> bool:
+        return "time" in self.frame and self.frame["time"].dtype.kind == "M"
+
+    @cached_property
+    def ids(self) -> pd.Categorical:
+        return pd.Categorical(self.frame["id"] if "id" in self.frame else np.ones(len(self), int))
+
+    @cached_property
+    def track_starts(self) -> np.ndarray:
+        return first_of_each(self.ids.codes)
+
+    @cached_property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(self.frame["x"].array, float), np.asarray(self.frame["y"].array, float)
+
+    @cached_property
+    def displacements(self) -> Displacements:
+        return displacements(*self.positions, self.starts, self.geographic)
+
+    @cached_property
+    def _geometry(self) -> dict[str, np.ndarray]:
+        return {"step": self.displacements.steps, "turn": self.displacements.turns}
+
+    def measured(self, name: str) -> np.ndarray:
+        """A column as observations: NaN where missing, and in a gap, where its values were made up."""
+        if self.tracks is not None and name in GEOMETRY:
+            return self._geometry[name]
+        column = self.column(name)
+        if self.tracks is not None and self.has_times:
+            column = column.mask(np.isnan(self.positions[0]))
+        return column.to_numpy(float if column.dtype.kind in "fiub" else object, na_value=np.nan)
+
+    def column(self, name: str, tz: str = "UTC") -> pd.Series:
+        """A column of the data. Tracks also have `step` and `turn`; data with times, those of CLOCK."""
+        if self.tracks is not None and name in GEOMETRY:
+            return pd.Series(self._geometry[name])
+        if name in self.frame:
+            return self.frame[name]
+        if name in CLOCK:
+            return self._clock(name, tz)
+        close = get_close_matches(name, [*map(str, self.frame.columns), *CLOCK], 1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise InputError(
+            f"The data have no column {name!r}. {hint}The columns are {listed(self.frame.columns)}."
+        )
+
+    def _clock(self, name: str, tz: str) -> pd.Series:
+        if not self.has_times or (name == "solar_hour" and not self.geographic):
+            needs = "times and longitudes" if name == "solar_hour" else "times"
+            raise InputError(f"{name} is computed from {needs}, which these data lack. Add it as a column.")
+        times = self.frame["time"]
+        times = times if times.dt.tz else times.dt.tz_localize("UTC")
+        wall = times.dt.tz_convert("UTC" if name == "solar_hour" else tz).dt.tz_localize(None)
+        hour = (wall - wall.dt.normalize()) / pd.Timedelta(hours=1)
+        if name == "solar_hour":
+            return (hour + self.frame["x"].groupby(self.ids.codes).ffill() / 15) % 24
+        return hour if name == "hour" else wall.dt.dayofyear + hour / 24
+
+    def locate(self, wrong: np.ndarray) -> str:
+        """Where the first of some rows is, in words."""
+        row = int(wrong.argmax())
+        track = f" of track {str(self.ids[row])!r}" if "id" in self.frame else ""
+        time = f" ({self.frame['time'].iloc[row]})" if self.has_times else ""
+        return f"row {self.frame.index[row]}{track}{time}"
+
+    def table(self, columns: dict[str, np.ndarray | pd.Categorical]) -> pd.DataFrame:
+        """Results by row, after the columns that identify the rows, in the order that the user gave."""
+        keys = [name for name in ("id", "time", "x", "y") if name in self.frame]
+        table = pd.concat([self.frame[keys], pd.DataFrame(columns, index=self.frame.index)], axis=1)
+        return table if self.order is None else table.iloc[np.argsort(self.order)]

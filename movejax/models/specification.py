@@ -1,0 +1,168 @@
+"""A model adapted to its training data, which then turns any data into arrays in the same way."""
+
+import functools
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.models.blocks import Block, SimplexBlock
+from movejax.models.formula_syntax import parse
+from movejax.models.formulas import Coding, covariates
+from movejax.models.layout import Layout, layout_of
+from movejax.models.likelihood import Likelihood
+from movejax.models.model import Model
+from movejax.models.observation import Observation, Observed
+from movejax.models.rows import Rows
+from movejax.tracks import Tracks, read_tracks
+from movejax.tracks.durations import Duration
+from movejax.tracks.wording import listed
+
+Data = Tracks | pd.DataFrame | str | os.PathLike
+
+
+class Series(NamedTuple):
+    """Data made ready for one specification."""
+
+    rows: Rows
+    observed: Observed
+    arrays: dict[str, np.ndarray]  # in the rows' own order, not yet packed
+
+
+def as_rows(model: Model, data: Data, step: Duration | None = None) -> Rows:
+    """Uneven tracks are put on a grid, with a warning if movejax has to choose the step."""
+    if isinstance(data, pd.DataFrame) and step is None and not model.observation.needs_tracks(data.columns):
+        return Rows.of_table(data)
+    if not isinstance(data, Tracks | pd.DataFrame | str | os.PathLike | list):
+        raise InputError(
+            f"The data must be tracks from mj.read_tracks or a DataFrame, not {type(data).__name__}."
+        )
+    tracks = data if isinstance(data, Tracks) else read_tracks(data)
+    if step is not None:
+        tracks = tracks.regularize(step)
+    elif not tracks.is_even:
+        earlier, tracks = len(tracks.notes), tracks.regularize()
+        warnings.warn(f"The model needs even steps, so the tracks were {tracks.notes[earlier]}", stacklevel=3)
+    return Rows.of_tracks(tracks)
+
+
+@dataclass(frozen=True)
+class Specification:
+    model: Model
+    likelihood: Likelihood
+    codings: Mapping[str, Coding]
+    training: Rows
+
+    @classmethod
+    def learn(cls, model: Model, rows: Rows, observation: Observation) -> tuple[Self, dict[str, np.ndarray]]:
+        """The specification with the model's adapted `observation`, and each formula's columns on these rows."""
+        blocks = [*observation.blocks(model.states), *model.process.blocks(model.states, model.fixed)]
+        blocks = [b.pinning(model.fixed) if isinstance(b, SimplexBlock) else b for b in blocks]
+        if len({block.name for block in blocks}) < len(blocks):
+            raise InputError(
+                f"Two parameters have the same name: {listed(b.name for b in blocks)}. Rename one."
+            )
+        codings, designs = {}, {}
+        if formulas := _formulas(blocks):
+            table, notes = covariates(rows, _variables(formulas), model.tz)
+            rows.notes += tuple(notes)
+            for formula in formulas:
+                codings[formula], designs[formula] = Coding.learn(formula, table)
+        layout = layout_of(tuple(blocks), tuple((text, coding.columns) for text, coding in codings.items()))
+        likelihood = Likelihood(observation, model.process, layout, len(model.states.labels))
+        return cls(model, likelihood, codings, rows), designs
+
+    @property
+    def layout(self) -> Layout:
+        return self.likelihood.layout
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns that the formulas use."""
+        return _variables(self.codings)
+
+    @property
+    def unit(self) -> str | None:
+        return self.likelihood.observation.unit(self.training)
+
+    def designs(self, rows: Rows) -> dict[str, np.ndarray]:
+        """Each formula's columns on new rows."""
+        if not self.codings:
+            return {}
+        table, notes = covariates(rows, self.variables, self.model.tz)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return {text: coding.apply(table) for text, coding in self.codings.items()}
+
+    def design(self, designs: Mapping[str, np.ndarray]) -> np.ndarray | None:
+        """The distinct columns of all formulas, as the rows of one matrix."""
+        columns = {
+            name: column
+            for text, matrix in designs.items()
+            for name, column in zip(self.codings[text].columns, matrix, strict=True)
+        }
+        return np.array([columns[name] for name in self.layout.design_columns]) if columns else None
+
+    def schedule(self, rows: Rows, designs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The arrays that hold no observation."""
+        arrays = {"starts": rows.starts, **self.model.process.arrays(rows)}
+        design = self.design(designs)
+        return arrays if design is None else arrays | {"design": design}
+
+    def series(self, rows: Rows, designs: Mapping[str, np.ndarray]) -> Series:
+        observed = self.likelihood.observation.observe(rows)
+        arrays = self.schedule(rows, designs) | self.likelihood.observation.arrays(observed)
+        arrays["seen"] = ~functools.reduce(np.logical_and, map(np.isnan, observed.values()))
+        if self.model.known is not None and (rows is self.training or self.model.known in rows.frame):
+            arrays["barred"] = self._barred(rows, self.model.known)
+        return Series(rows, observed, arrays)
+
+    def new_series(self, data: Data) -> Series:
+        """Other data, at the training data's step and in its units."""
+        step, training = self.training.step, self.training.tracks
+        if training is not None and not isinstance(data, Tracks):
+            data = read_tracks(data)
+        regrid = isinstance(data, Tracks) and not data.is_even and step is not None
+        rows = as_rows(self.model, data, step if regrid else None)
+        if step is not None and rows.step is not None and rows.step != step:
+            raise InputError(
+                f"The fit is for steps of {self.training.step_text}, but these data have {rows.step_text}. "
+                f"Use regularize({self.training.step_text!r}) on the original fixes."
+            )
+        unit = self.likelihood.observation.unit(rows)
+        if unit != self.unit and (
+            None not in (unit, self.unit) or rows.geographic != self.training.geographic
+        ):
+            raise InputError(
+                f"The fit measures distance in {self.unit or 'planar units'}, but these tracks in "
+                f"{unit or 'planar units'}. Convert them to the coordinates of the fitted data."
+            )
+        return self.series(rows, self.designs(rows))
+
+    def _barred(self, rows: Rows, column: str) -> np.ndarray:
+        """True for the states that a row is known not to be in."""
+        codes, labels = pd.factorize(rows.measured(column))
+        states = np.full(len(labels) + 1, -1)
+        for code, label in enumerate(labels):
+            try:
+                states[code] = -1 if label == "" else self.model.states.find(_whole(label))
+            except InputError as error:
+                raise InputError(f"In the column {column!r}, {rows.locate(codes == code)}: {error}") from None
+        return (states[codes] >= 0) & (states[codes] != np.arange(self.likelihood.states)[:, None])
+
+
+def _whole(label: Any) -> Any:
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
+def _formulas(blocks: Iterable[Block]) -> list[str]:
+    return list(dict.fromkeys(formula for block in blocks for formula in block.formulas if formula))
+
+
+def _variables(formulas: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(name for formula in formulas for name in parse(formula).variables))
