@@ -20,7 +20,7 @@ SEAL = {
 
 def demo(
     out: Annotated[Path | None, typer.Option(metavar="DIR", description="Write the results here.")] = None,
-    seed: Annotated[int, typer.Option(min=0, description="Of the simulation.")] = 0,
+    seed: Annotated[int, typer.Option(ge=0, description="Of the simulation.")] = 0,
 ) -> None:
     """Simulate a seal's track, fit the HMMM to it, and see how much of its behaviour is recovered."""
     check_folder(out)

@@ -28,8 +28,12 @@ def build_model(
         [name.strip() for name in states.split(",")] if "," in states else _number(states, int, "--states")
     )
     values = {name: _number(text, float, "--fix") for name, text in _pairs(fixed, "=", "--fix").items()}
-    options = {name: value for name, value in {**common, **walk}.items() if value} | {"fixed": values}
-    by_parameter = {name: f"~ {text}" for name, text in _pairs(formulas, "~", "--formula").items()}
+    options: dict[str, Any] = {name: value for name, value in {**common, **walk}.items() if value} | {
+        "fixed": values
+    }
+    by_parameter: dict[str, Any] = {
+        name: f"~ {text}" for name, text in _pairs(formulas, "~", "--formula").items()
+    }
     if kind == "hmmm":
         _check_owners(by_parameter, ("gamma", "theta", "sigma_x", "sigma_y"))
         return mj.HMMM(labels, **by_parameter, **options)

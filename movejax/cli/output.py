@@ -50,7 +50,7 @@ def _write(folder: Path, tables: list[pd.DataFrame]) -> None:
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A leading apostrophe keeps a spreadsheet from running an id such as `=1+1` as a formula."""
     formula = r"^(?![-+]?[\d.]+$)(?=[-+=@\t\r])"
-    texts = {name: column for name, column in table.items() if column.dtype.kind == "O"}
+    texts = {str(name): column for name, column in table.items() if column.dtype.kind == "O"}
     return table.assign(
         **{name: c.astype(str).str.replace(formula, "'", regex=True) for name, c in texts.items()}
     )

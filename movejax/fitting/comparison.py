@@ -52,9 +52,7 @@ def _difference(one: Fit, other: Fit) -> str | None:
             values, theirs[name], 1e-9, 0, equal_nan=True
         ):
             return f"their values of {name!r} differ, as with other rows, another step or other units"
-    if not np.array_equal(
-        *(f.series.arrays.get("barred", np.zeros((1, 1))).any(0).nonzero() for f in (one, other))
-    ):
+    if not np.array_equal(_known_rows(one), _known_rows(other)):
         return "their known states differ"
     if (
         len({f.specification.likelihood.observation.point_masses(f.series.observed) for f in (one, other)})
@@ -62,6 +60,10 @@ def _difference(one: Fit, other: Fit) -> str | None:
     ):
         return "one gives probabilities to values that the other gives densities"
     return None
+
+
+def _known_rows(one: Fit) -> np.ndarray:
+    return np.flatnonzero(one.series.arrays.get("barred", np.zeros((1, 1))).any(0))
 
 
 def cross_validate(

@@ -1,5 +1,7 @@
 """What fitted parameters say of each row and track: states, residuals and likelihoods."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -78,8 +80,6 @@ def score(specification: Specification, coefficients: np.ndarray, series: Series
     likelihood, rows = specification.likelihood, series.rows
     run = compiled(Likelihood.__call__, likelihood)
     edges = [*np.flatnonzero(rows.track_starts), len(rows)]
-    tracks = (
-        {k: v[..., a:b] for k, v in series.arrays.items()} for a, b in zip(edges, edges[1:], strict=False)
-    )
+    tracks = ({k: v[..., a:b] for k, v in series.arrays.items()} for a, b in pairwise(edges))
     logliks = [float(run(coefficients, likelihood.pack(arrays))[0]) for arrays in tracks]
     return pd.Series(logliks, pd.Index(list(rows.ids[rows.track_starts]), name="id"), name="loglik")

@@ -60,7 +60,8 @@ def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> p
     known = {*specification.variables, *specification.training.frame.columns}
     if unknown := [name for name in grid.columns if name not in known]:
         raise InputError(
-            f"The fit has no covariate {listed(unknown)}. It uses {listed(specification.variables) or 'none'}."
+            f"The fit has no covariate {listed(unknown)}. "
+            f"It uses {listed(specification.variables) or 'none'}."
         )
     grid = grid[[name for name in grid.columns if name in specification.variables]]
     if not len(grid) or grid.isna().any(axis=None):
@@ -69,7 +70,7 @@ def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> p
         )
     factors = {name for coding in specification.codings.values() for name in coding.levels}
     typical = {
-        name: column.mode()[0] if name in factors or column.dtype.kind not in "fiu" else column.mean()
+        str(name): column.mode()[0] if name in factors or column.dtype.kind not in "fiu" else column.mean()
         for name, column in training.items()
         if name not in grid
     }

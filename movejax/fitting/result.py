@@ -61,7 +61,7 @@ class Fit:
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """As `estimates`, with constant probabilities as the logits that were fitted: `beta[1,2].intercept`."""
+        """As `estimates`, with probabilities as the logits that were fitted: `beta[1,2].intercept`."""
         return estimate_table(self.specification.layout, "coefficients", self._summit)
 
     @cached_property
@@ -103,7 +103,7 @@ class Fit:
         return decoding.decode(self.specification, self._coefficients, self._series(data), method)
 
     def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
-        """For each state its share of the observed rows, and the number and mean length of its decoded bouts."""
+        """Each state's share of the observed rows, and the number and mean length of its bouts."""
         return decoding.time_budget(self.specification, self._coefficients, self._series(data), by_track)
 
     def residuals(self, data: Data | None = None, *, seed: int = 0) -> pd.DataFrame:

@@ -7,11 +7,13 @@ import numpy as np
 
 from movejax.errors import InputError
 from movejax.fitting.progress import Progress
-from movejax.inference.surface import Climb, Summit
+from movejax.inference.surface import Climb, Summit, Surface
 from movejax.models.likelihood import Occupancy
 from movejax.models.problem import Problem
 
 SAME_OPTIMUM = 0.01  # in log-likelihood
+RIVAL = 8  # optima this close to the best show a rough surface, on which the best is easily missed
+RECURRENCES = 5
 
 # A state has collapsed if it holds fewer rows than this, and their log density is well above the others'.
 FEW_ROWS = 6
@@ -30,42 +32,74 @@ class Search(NamedTuple):
 def search(
     problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
 ) -> Search:
-    climbs = _climb_all(problem, starts, given, seed, optimizer)
+    first = problem.first_start(given)
+    if starts == 1 or not len(first):
+        climbs, tried = [problem.surface.climb(first, optimizer)], 1
+    else:
+        surface = problem.preview() or problem.surface
+        climbs = _explore(problem, surface, first, starts, np.random.default_rng(seed), optimizer)
+        tried = len(climbs)
+        if surface is not problem.surface:
+            climbs = _on_all_rows(problem, climbs, first, optimizer)
     finite = sorted((climb for climb in climbs if np.isfinite(climb.loglik)), key=lambda climb: -climb.loglik)
     if not finite:
         raise InputError(
             "The likelihood is zero or undefined at every start. Check that known states need no forbidden "
             "transition, and that any density of your own is finite at its starting values."
         )
-    for climb in finite:
-        if not _on_few_rows(problem.occupancy(climb)):
-            summit = _settle(problem, climb)
-            occupancy = problem.occupancy(summit.climb)
-            unbounded = not summit.curvature.is_maximum and np.ptp(occupancy.log_density) > UNBOUNDED
-            if not (unbounded or _on_few_rows(occupancy)):
-                return Search(summit, len(climbs), _reached(finite, climb), collapsed=False)
-    return Search(_settle(problem, finite[0]), len(climbs), _reached(finite, finite[0]), collapsed=True)
+    for climb in _sound(problem, finite):
+        summit = _settle(problem, climb)
+        occupancy = problem.occupancy(summit.climb)
+        unbounded = not summit.curvature.is_maximum and np.ptp(occupancy.log_density) > UNBOUNDED
+        if not (unbounded or _on_few_rows(occupancy)):
+            return Search(summit, tried, min(tried, _reached(finite, climb)), collapsed=False)
+    return Search(_settle(problem, finite[0]), tried, _reached(finite, finite[0]), collapsed=True)
 
 
-def _climb_all(
-    problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
+def _explore(
+    problem: Problem,
+    surface: Surface,
+    first: np.ndarray,
+    starts: int | None,
+    rng: np.random.Generator,
+    optimizer: str,
 ) -> list[Climb]:
-    """Without a number of starts, go on until the best optimum has been found several times."""
-    surface, states = problem.surface, problem.specification.likelihood.states
-    first = problem.first_start(given)
-    if starts == 1 or not len(first):
-        return [surface.climb(first, optimizer)]
-    fewest, most = (starts, starts) if starts else (4 * states, 16 * states)
-    rng, climbs = np.random.default_rng(seed), []
-    progress = Progress("Fitting: start")
+    """Without a number of starts, go on until the best optimum has recurred and has no close rival."""
+    states = problem.specification.likelihood.states
+    fewest, most = (starts, starts) if starts else (6 * states, max(60, 16 * states))
+    climbs, progress = [surface.climb(first, optimizer)], Progress("Fitting: start")
     while len(climbs) < most:
-        climbs.append(surface.climb(problem.random_start(rng) if climbs else first, optimizer))
         progress.advance()
-        sound = [climb for climb in climbs if not _on_few_rows(problem.occupancy(climb))]
-        best = max(sound, key=lambda climb: climb.loglik, default=None)
-        if len(climbs) >= fewest and best is not None and _reached(sound, best) >= 6:
-            break
+        if len(climbs) >= fewest:
+            tops = _leaders(_sound(problem, climbs), RIVAL)
+            if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES:
+                break
+        climbs.append(surface.climb(problem.random_start(rng), optimizer))
     return climbs
+
+
+def _on_all_rows(problem: Problem, previews: list[Climb], first: np.ndarray, optimizer: str) -> list[Climb]:
+    """Carry on from the leading optima of the preview; each stands for all the starts that found it."""
+    climbs = [problem.surface.climb(first, optimizer)]
+    progress = Progress("Fitting all rows: optimum")
+    for top in _leaders(_sound(problem, previews), 5 * RIVAL)[:4]:
+        progress.advance()
+        copies = _reached(previews[1:], top)
+        climbs += [problem.surface.climb(top.point, optimizer)] * max(copies, 1)
+    return climbs
+
+
+def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:
+    """One climb for each distinct optimum within a margin of the best, highest first."""
+    leaders: list[Climb] = []
+    for climb in sorted(climbs, key=lambda climb: -climb.loglik):
+        if not leaders or leaders[0].loglik - margin < climb.loglik <= leaders[-1].loglik - SAME_OPTIMUM:
+            leaders.append(climb)
+    return leaders
+
+
+def _sound(problem: Problem, climbs: list[Climb]) -> list[Climb]:
+    return [c for c in climbs if np.isfinite(c.loglik) and not _on_few_rows(problem.occupancy(c))]
 
 
 def _settle(problem: Problem, climb: Climb) -> Summit:

@@ -53,7 +53,7 @@ def _outcome(search: Search) -> str:
             "Try fewer states, more starts, or a distribution that allows ties."
         )
     if not curvature.finite:
-        return "Not converged: the likelihood has no finite curvature here. Check the data, or simplify the model."
+        return "Not converged: the likelihood has no finite curvature here. Simplify the model."
     if curvature.concave:
         return "Not converged: this is a saddle point, not a maximum. Try fewer states or more starts."
     if not curvature.is_maximum:

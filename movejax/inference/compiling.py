@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.core
 from jax.experimental.scheduling_groups import xla_metadata_call
 
 CACHE_BYTES = 500_000_000
@@ -26,7 +27,7 @@ _FUSED_OPTIONS = {
 def configure_jax() -> None:
     """Turn on float64 and, unless the user has set one, a private compilation cache."""
     jax.config.update("jax_enable_x64", True)
-    if jax.config.jax_compilation_cache_dir is not None:  # ty: ignore[unresolved-attribute]
+    if jax.config.jax_compilation_cache_dir is not None:  # ty: ignore[missing-attribute]
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "movejax"
     try:

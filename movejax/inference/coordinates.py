@@ -91,7 +91,7 @@ def _whiten(effects: np.ndarray) -> tuple[np.ndarray, int]:
     lengths = np.sqrt((effects**2).sum(0))
     lengths[lengths == 0] = 1
     if np.count_nonzero(effects, axis=1).max() <= 1:
-        return np.diag(1 / lengths), np.count_nonzero(effects.any(0))
+        return np.diag(1 / lengths), int(effects.any(0).sum())
     _, spreads, directions = np.linalg.svd(effects / lengths, full_matrices=False)
     varies = spreads > COLLINEAR
     whitening = directions.T / np.where(varies, spreads, 1) @ directions

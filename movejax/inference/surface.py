@@ -1,5 +1,6 @@
 """Climb any log-likelihood, and judge the top by its exact Hessian."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -17,10 +18,10 @@ TOLERANCE = 1e-8
 POLISHING_TOLERANCE = 1e-14
 
 
-class Likelihood(Protocol):
+class Likelihood(Hashable, Protocol):
     """Pure JAX functions of the coefficients. Likelihoods that compare equal share compiled code."""
 
-    def __call__(self, coefficients: Array, data: Any) -> tuple[Array, Array]:
+    def __call__(self, coefficients: Array, data: Any, /) -> tuple[Array, Array]:
         """The log-likelihood, and an array of anything else to keep from the optimum."""
 
     def reported(self, coefficients: Array) -> Array:

@@ -44,7 +44,7 @@ def smooth(
     starts: ArrayLike | None = None,
     missing: ArrayLike | None = None,
 ) -> Smoothed:
-    """The log-likelihood, and each row's state probabilities given all the data. Arguments as for `forward`."""
+    """The log-likelihood, and each row's state probabilities given all the data. See `forward`."""
     return _call("smooth", initial, transition, log_density, starts, missing)
 
 
@@ -122,5 +122,6 @@ def _check_shapes(initial: Array, transition: Array, log_density: Array, *masks:
     ):
         raise InputError(
             "Expected initial [states], transition [states, states] or [states, states, time], log_density "
-            f"[states, time] and masks [time]; got {initial.shape}, {transition.shape} and {log_density.shape}."
+            f"[states, time] and masks [time]; got {initial.shape}, "
+            f"{transition.shape} and {log_density.shape}."
         )

@@ -54,7 +54,7 @@ class CorrelatedWalk(Observation):
         return {"move": move, "previous": np.where(np.isnan(move), move, np.where(unknown, 0, previous))}
 
     def unit(self, rows: Rows) -> str | None:
-        return "degrees" if self.in_degrees else rows.tracks and rows.tracks.unit
+        return "degrees" if self.in_degrees else rows.unit
 
     def check_variation(self, observed: Observed) -> None:
         east, north = (

@@ -52,7 +52,7 @@ def parse(text: str) -> Parsed:
     if re.search(r"\^|\*\*", _outside_calls(unquoted)):
         raise refuse("a power goes inside I(), as in I(x^2), or use poly(x, 2).")
     try:
-        formula = Formula(re.sub(r"(`[^`]*`)|\^", lambda match: match[1] or "**", text))
+        formula = Formula.from_spec(re.sub(r"(`[^`]*`)|\^", lambda match: match[1] or "**", text))
     except (FormulaicError, SyntaxError) as error:
         raise refuse(f"{str(error).splitlines()[0]} An example is '~ temp + cosinor(hour, 24)'.") from None
     if not isinstance(formula, SimpleFormula) or not len(formula):

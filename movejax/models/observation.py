@@ -92,7 +92,7 @@ class Observation(ABC):
         raise InputError("Residuals need a CDF. Write the observation model as a Distribution.")
 
     def sample(self, rng: np.random.Generator, values: HostValues, rows: Rows) -> dict[str, np.ndarray]:
-        """Columns drawn at `values`, whose axis of states is gone. Tracks begin at the rows' first position."""
+        """Columns drawn at `values`, which have no axis of states. Tracks begin at the first position."""
         raise InputError("Simulation needs a sampler. Write the observation model as a Distribution.")
 
 

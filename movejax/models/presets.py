@@ -49,7 +49,7 @@ class HMM(Model):
 
 
 class StepTurn(HMM):
-    """An HMM of step lengths (Gamma by default) and turning angles (von Mises). State 1 has the shortest steps.
+    """An HMM of steps (Gamma by default) and turns (von Mises). State 1 has the shortest steps.
 
     `observe` adds further streams. The other options are those of `HMM`.
     """

@@ -1,6 +1,7 @@
 """A model and its training data as a surface to climb, with places to start from."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from movejax.tracks.wording import counted
 MOST_PARAMETERS = 2000
 STARTING_ROWS = 2000  # starting values come from runs of consecutive rows, this many in all
 RUN = 50
+PREVIEW_ROWS = 27_000
 
 
 class Problem:
@@ -56,7 +58,8 @@ class Problem:
             raise InputError(
                 f"The data are too short to fit: {counted(self.observations, 'usable step')} in "
                 f"{counted(len(self.series.rows), 'row')}, where {parameters} parameters need at least "
-                f"{2 * parameters}. Pool more tracks, use fewer states, or choose a step near the time between fixes."
+                f"{2 * parameters}. Pool more tracks, use fewer states, "
+                "or choose a step near the time between fixes."
             )
 
     def _geometry(self, designs: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +76,17 @@ class Problem:
             information[where[0]] = block.information * self.observations / (block.shape or (1,))[0]
         return root, information
 
+    def preview(self) -> Surface | None:
+        """The surface of a part of very long data, on which to try starts."""
+        rows = len(self.series.rows)
+        if rows < 3 * PREVIEW_ROWS:
+            return None
+        picks = _runs(rows, PREVIEW_ROWS, 10 * RUN)
+        arrays = {name: array[..., picks] for name, array in self.series.arrays.items()}
+        arrays["starts"][:: 10 * RUN] = True
+        information = self.surface.information * PREVIEW_ROWS / rows
+        return replace(self.surface, data=self._likelihood.pack(arrays), information=information)
+
     def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
         """From equal shares of the first variable, or the known states; then whatever the user gave."""
         coefficients = self._estimate(self._partitions.by_quantiles())
@@ -85,7 +99,9 @@ class Problem:
         if not self._exchangeable and rng.random() < 0.5:
             path = rng.permutation(self._likelihood.states)[path]
         point = self.surface.coordinates.point(self._estimate(path))
-        return point + rng.choice([0.1, 0.5]) * rng.standard_normal(len(point))
+        # What a row says little about, such as the transitions, is shaken hardest.
+        spread = np.sqrt(self.observations / self._likelihood.states / self.surface.information)
+        return point + rng.choice([0.05, 0.2, 0.6]) * spread * rng.standard_normal(len(point))
 
     @cached_property
     def _exchangeable(self) -> bool:
@@ -96,10 +112,7 @@ class Problem:
     @cached_property
     def _sample(self) -> np.ndarray:
         rows = np.flatnonzero(self.series.arrays["seen"])
-        if len(rows) <= STARTING_ROWS:
-            return rows
-        firsts = np.linspace(0, len(rows) - RUN, STARTING_ROWS // RUN).astype(int)
-        return rows[(firsts[:, None] + np.arange(RUN)).ravel()]
+        return rows if len(rows) <= STARTING_ROWS else rows[_runs(len(rows), STARTING_ROWS, RUN)]
 
     @cached_property
     def _observed(self) -> dict[str, np.ndarray]:
@@ -152,6 +165,12 @@ class Problem:
 
     def occupancy(self, climb: Climb) -> Occupancy:
         return Occupancy(*climb.extra.reshape(3, -1))
+
+
+def _runs(rows: int, total: int, length: int) -> np.ndarray:
+    """`total` row numbers, in evenly spread runs of `length`."""
+    firsts = np.linspace(0, rows - length, total // length).astype(int)
+    return (firsts[:, None] + np.arange(length)).ravel()
 
 
 def _agreeing(path: np.ndarray, barred: np.ndarray) -> np.ndarray:

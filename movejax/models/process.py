@@ -50,7 +50,7 @@ class Process(ABC):
 
     @abstractmethod
     def summaries(self, blocks: Mapping[str, Block], values: Values) -> tuple[Array, Array]:
-        """In JAX, each state's long-run share of time and mean dwell in rows, were each row's values to last."""
+        """In JAX, each state's long-run share and mean dwell in rows, were each row's values to last."""
 
     def cyclic_shares(self, values: Values, length: int) -> Array | None:
         """In JAX, the shares at the end of each run of `length` rows, were that run repeated for ever.

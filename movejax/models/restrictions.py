@@ -36,7 +36,8 @@ def shared_groups(model: Model, layout: Layout, fixed: Mapping[int, float]) -> l
             or any(own.position in fixed for own in found)
         ):
             raise InputError(
-                f"Cannot share {listed(sorted(group))}: a group needs two or more free parameters with one range. "
+                f"Cannot share {listed(sorted(group))}: "
+                "a group needs two or more free parameters with one range. "
                 "Write shared=['step.sd'] to tie all states, or shared=[['step.sd[1]', 'step.sd[2]']]."
             )
         overlapping = [other for other in groups if other & group]
@@ -45,7 +46,7 @@ def shared_groups(model: Model, layout: Layout, fixed: Mapping[int, float]) -> l
 
 
 def constant_coefficients(layout: Layout, designs: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The coefficients that make every linear predictor 1, or as near as a formula with no intercept allows."""
+    """The coefficients that make every linear predictor 1, or as near as its formula allows."""
     by_formula: dict[str | None, np.ndarray] = {None: np.ones(1)}
     for text, design in designs.items():
         is_intercept = (design == 1).all(1)

@@ -70,7 +70,8 @@ class Rows:
         if uneven.any():
             raise InputError(
                 f"The times are not evenly spaced and rising, first at {self.locate(uneven)}, and the model "
-                "needs even steps. Sort and resample the table, or drop its time column to take the rows as even."
+                "needs even steps. Sort and resample the table, "
+                "or drop its time column to take the rows as even."
             )
         gaps = within & (intervals != step)
         notes = (f"{counted(gaps.sum(), 'gap')} in time split the series",) if gaps.any() else ()
@@ -82,6 +83,10 @@ class Rows:
     @property
     def geographic(self) -> bool:
         return self.tracks is not None and self.tracks.geographic
+
+    @property
+    def unit(self) -> str | None:
+        return None if self.tracks is None else self.tracks.unit
 
     @property
     def step_text(self) -> str | None:

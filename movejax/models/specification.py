@@ -60,7 +60,7 @@ class Specification:
 
     @classmethod
     def learn(cls, model: Model, rows: Rows, observation: Observation) -> tuple[Self, dict[str, np.ndarray]]:
-        """The specification with the model's adapted `observation`, and each formula's columns on these rows."""
+        """The specification for an adapted `observation`, and each formula's columns on these rows."""
         blocks = [*observation.blocks(model.states), *model.process.blocks(model.states, model.fixed)]
         blocks = [b.pinning(model.fixed) if isinstance(b, SimplexBlock) else b for b in blocks]
         if len({block.name for block in blocks}) < len(blocks):

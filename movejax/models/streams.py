@@ -72,7 +72,8 @@ class Stream:
             and not y[wrong].any()
         ):
             warnings.warn(
-                f"{counted(wrong.sum(), 'zero')} in {self.column!r} count as missing: the model was fitted to "
+                f"{counted(wrong.sum(), 'zero')} in {self.column!r} count as missing: "
+                "the model was fitted to "
                 "data without zeros, so it has no zero mass.",
                 stacklevel=2,
             )
@@ -149,7 +150,7 @@ class Streams(Observation):
 
     def unit(self, rows: Rows) -> str | None:
         has_steps = any(stream.column == "step" for stream in self.streams)
-        return rows.tracks.unit if rows.tracks and has_steps else None
+        return rows.unit if has_steps else None
 
     def check_variation(self, observed: Observed) -> None:
         for column, y in observed.items():

@@ -1,0 +1,63 @@
+"""Parameters to simulate from."""
+
+import numpy as np
+import pandas as pd
+
+import movejax as mj
+
+# The grey seal of Whoriskey et al. (2017), as their simulation study has it.
+SEAL = {
+    "gamma": [0.8, 0.05],
+    "theta": [0, np.pi],
+    "sigma_x": 0.07,
+    "sigma_y": 0.05,
+    "transition": [[0.89, 0.11], [0.2, 0.8]],
+}
+
+
+def random_transition(rng, states, least=0.6):
+    stay = rng.uniform(least, 0.97, states)
+    moves = rng.dirichlet(np.full(states, 3), states) * (1 - np.eye(states))
+    return np.diag(stay) + (1 - stay)[:, None] * moves / moves.sum(1, keepdims=True)
+
+
+def random_hmmm(rng):
+    unit = 10 ** rng.uniform(-4, 4)
+    return {
+        "gamma": [rng.uniform(0.5, 0.97), rng.uniform(0.02, 0.45)],
+        "theta": [rng.normal(0, 0.3), rng.uniform(-np.pi, np.pi)],
+        "sigma_x": unit,
+        "sigma_y": unit * 2 ** rng.uniform(-1, 1),
+        "transition": random_transition(rng, 2),
+    }
+
+
+def random_step_turn(rng, states):
+    mean = 10 ** rng.uniform(-3, 3) * rng.uniform(1.8, 5, states).cumprod()
+    return {
+        "step.mean": mean,
+        "step.sd": mean * rng.uniform(0.3, 1.1, states),
+        "turn.mean": np.where(rng.random(states) < 0.4, np.pi, 0) + rng.normal(0, 0.3, states),
+        "turn.concentration": 10 ** rng.uniform(-0.7, 1, states),
+        "transition": random_transition(rng, states),
+    }
+
+
+def step_turn_parameters(states):
+    """States from slow and turning back to fast and straight, with temperature driving each switch."""
+    moves = [(i, j) for i in range(1, states + 1) for j in range(1, states + 1) if i != j]
+    mean = np.geomspace(0.4, 3 ** (states - 1), states)
+    return {
+        "step.mean": mean,
+        "step.sd": mean * np.linspace(0.9, 0.5, states),
+        "turn.mean": [3, *np.linspace(0.2, -0.1, states - 1)],
+        "turn.concentration": np.linspace(0.7, 3, states),
+        **{f"beta[{i},{j}].intercept": -2 - np.log(states - 1) + 0.75 * np.sign(i - j) for i, j in moves},
+        **{f"beta[{i},{j}].temp": 0.05 * np.sign(j - i) for i, j in moves},
+    }
+
+
+def step_turn_track(rows, seed, states=2):
+    temp = pd.DataFrame({"temp": np.random.default_rng(seed).normal(15, 8, rows)})
+    model = mj.StepTurn(states, transitions="~ temp", initial="uniform")
+    return mj.simulate(model, step_turn_parameters(states), covariates=temp, seed=seed)
