@@ -10,6 +10,7 @@ from movejax.distributions import (
     Distribution,
     Exponential,
     Gamma,
+    Geometric,
     LogNormal,
     NegativeBinomial,
     Normal,
@@ -19,6 +20,7 @@ from movejax.distributions import (
     Weibull,
     WrappedCauchy,
 )
+from movejax.distributions.dwell import FreeDwell
 from movejax.errors import InputError
 from movejax.fitting.comparison import compare, cross_validate
 from movejax.fitting.fit import fit
@@ -28,19 +30,22 @@ from movejax.inference.compiling import Compiled as jit
 from movejax.inference.compiling import configure_jax
 from movejax.inference.constraints import angle, positive, real, unit
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
-from movejax.models.presets import HMM, HMMM, StepTurn
+from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
 from movejax.tracks import Tracks, read_tracks
 
 __all__ = [
     "HMM",
     "HMMM",
+    "HSMM",
     "Bernoulli",
     "Beta",
     "Categorical",
     "Distribution",
     "Exponential",
     "Fit",
+    "FreeDwell",
     "Gamma",
+    "Geometric",
     "InputError",
     "LogNormal",
     "NegativeBinomial",

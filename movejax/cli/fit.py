@@ -27,8 +27,16 @@ def fit(
         str,
         _option("Grid", "12h", "Interpolate only across gaps this short; 'none' for all. auto: 1.5 steps."),
     ] = "auto",
-    model: Annotated[Literal["hmmm", "step-turn"], _option("Model", None, "The kind of model.")] = "hmmm",
+    model: Annotated[
+        Literal["hmmm", "step-turn", "hsmm"], _option("Model", None, "hsmm is step-turn with dwell times.")
+    ] = "hmmm",
     states: Annotated[str, _option("Model", "N", "The number of states, or their names: rest,travel.")] = "2",
+    dwell: Annotated[
+        str | None,
+        _option(
+            "Model", "NAME", "Bout lengths: negative-binomial (hsmm's default), poisson, gamma, free:5 …"
+        ),
+    ] = None,
     transitions: Annotated[
         str | None, _option("Model", "FORMULA", "Such as '~ temp + cosinor(hour, 24)'.")
     ] = None,
@@ -77,6 +85,7 @@ def fit(
         states,
         formula or [],
         fix or [],
+        dwell,
         common={"transitions": transitions, "initial": initial, "known": known, "tz": local_tz},
         walk={"sigma": sigma, "units": units, "first_step": first_step},
         streams={

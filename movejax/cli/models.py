@@ -16,6 +16,7 @@ def build_model(
     states: str,
     formulas: list[str],
     fixed: list[str],
+    dwell: str | None,
     common: Mapping[str, Any],
     walk: Mapping[str, Any],
     streams: Mapping[str, Any],
@@ -34,6 +35,10 @@ def build_model(
     by_parameter: dict[str, Any] = {
         name: f"~ {text}" for name, text in _pairs(formulas, "~", "--formula").items()
     }
+    if dwell or kind == "hsmm":
+        on_dwell = {name: by_parameter.pop(name) for name in [*by_parameter] if name.startswith("dwell.")}
+        each = [_dwell(family.strip(), on_dwell) for family in (dwell or "negative-binomial").split(",")]
+        options["dwell"] = each if len(each) > 1 else each[0]
     if kind == "hmmm":
         _check_owners(by_parameter, ("gamma", "theta", "sigma_x", "sigma_y"))
         return mj.HMMM(labels, **by_parameter, **options)
@@ -45,6 +50,14 @@ def build_model(
     _check_owners([name.rpartition(".")[0] or name for name in by_parameter], families)
     observe = {column: _distribution(column, family, by_parameter) for column, family in families.items()}
     return mj.StepTurn(labels, observe=observe, **options)
+
+
+def _dwell(family: str, formulas: Mapping[str, str]) -> mj.Distribution:
+    name, _, rows = family.partition(":")
+    if name != "free":
+        return _distribution("dwell", family, formulas)
+    own = {name.removeprefix("dwell."): text for name, text in formulas.items()}
+    return mj.FreeDwell(_number(rows or "5", int, "--dwell free:"), **own)
 
 
 def _distribution(column: str, family: str, formulas: Mapping[str, str]) -> mj.Distribution:

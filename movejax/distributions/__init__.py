@@ -3,7 +3,7 @@
 from movejax.distributions.base import Distribution
 from movejax.distributions.circular import VonMises, WrappedCauchy
 from movejax.distributions.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
-from movejax.distributions.discrete import Bernoulli, Categorical, NegativeBinomial, Poisson
+from movejax.distributions.discrete import Bernoulli, Categorical, Geometric, NegativeBinomial, Poisson
 
 __all__ = [
     "Bernoulli",
@@ -12,6 +12,7 @@ __all__ = [
     "Distribution",
     "Exponential",
     "Gamma",
+    "Geometric",
     "LogNormal",
     "NegativeBinomial",
     "Normal",

@@ -17,6 +17,11 @@ from movejax.inference.constraints import positive, real
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 
 
+def _log(y: Any) -> Any:
+    """Of NumPy data, or of the JAX times at which a dwell distribution is integrated."""
+    return y.__array_namespace__().log(y)
+
+
 class Normal(Distribution):
     parameters = {"mean": real, "sd": positive}
 
@@ -66,7 +71,7 @@ class Gamma(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return np.array([y, np.log(y)])
+        return y.__array_namespace__().stack([y, _log(y)])
 
     def log_density(self, y: Array, mean: Array, sd: Array) -> Array:
         shape, rate = (mean / sd) ** 2, mean / sd**2
@@ -90,7 +95,7 @@ class Weibull(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return np.log(y)
+        return _log(y)
 
     def log_density(self, log_y: Array, shape: Array, scale: Array) -> Array:
         # Past this the density is zero to any precision, and the cap keeps its derivatives finite.
@@ -119,7 +124,7 @@ class LogNormal(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return np.log(y)
+        return _log(y)
 
     def log_density(self, log_y: Array, meanlog: Array, sdlog: Array) -> Array:
         return Normal().log_density(log_y, meanlog, sdlog) - log_y

@@ -71,6 +71,25 @@ class NegativeBinomial(Distribution):
         return mean
 
 
+class Geometric(Distribution):
+    """A negative binomial of size 1. As a dwell time, that of a Markov chain."""
+
+    parameters = {"mean": positive}
+    support = COUNTS
+    start = Poisson.start
+    level = Poisson.level
+    feature = Poisson.feature
+
+    def log_density(self, y: Array, mean: Array) -> Array:
+        return y * jnp.log(mean) - (y + 1) * jnp.log1p(mean)
+
+    def cdf(self, y: ndarray, mean: ndarray) -> ndarray:
+        return 1 - (mean / (1 + mean)) ** (y + 1)
+
+    def sample(self, rng: Generator, mean: ndarray) -> ndarray:
+        return rng.geometric(1 / (1 + mean)) - 1
+
+
 class Bernoulli(Distribution):
     parameters = {"probability": unit}
     support = BINARY

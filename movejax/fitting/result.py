@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from movejax.fitting import decoding, prediction, simulation, summary
+from movejax.fitting import decoding, horizon, prediction, simulation, summary
 from movejax.fitting.search import Search
 from movejax.fitting.tables import estimate_table
 from movejax.fitting.verdict import Verdict, judge
 from movejax.models.problem import Problem
-from movejax.models.specification import Data, Series
+from movejax.models.specification import Data, Series, Specification
 from movejax.tracks import Tracks
 
 
@@ -89,6 +89,11 @@ class Fit:
         return self._occupancy.rows / self._occupancy.rows.sum()
 
     @property
+    def horizon(self) -> int | None:
+        """Of a semi-Markov model: the rows beyond which a bout ends at a constant rate."""
+        return self.specification.likelihood.process.horizon
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data on the way to the fit."""
         return self.series.rows.notes
@@ -100,22 +105,22 @@ class Fit:
 
         "viterbi" gives the likeliest whole path; "local" gives each row's likeliest state.
         """
-        return decoding.decode(self.specification, self._coefficients, self._series(data), method)
+        return decoding.decode(*self._on(data), method)
 
     def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
         """Each state's share of the observed rows, and the number and mean length of its bouts."""
-        return decoding.time_budget(self.specification, self._coefficients, self._series(data), by_track)
+        return decoding.time_budget(*self._on(data), by_track)
 
     def residuals(self, data: Data | None = None, *, seed: int = 0) -> pd.DataFrame:
         """One-step-ahead pseudo-residuals, which are standard normal if the model is right.
 
         A count or a zero gets a random place within its jump of the CDF, drawn with `seed`.
         """
-        return decoding.residuals(self.specification, self._coefficients, self._series(data), seed)
+        return decoding.residuals(*self._on(data), seed)
 
     def score(self, data: Data | None = None) -> pd.Series:
         """The log-likelihood of each track at the fitted parameters: held out, if `data` are new."""
-        return decoding.score(self.specification, self._coefficients, self._series(data))
+        return decoding.score(*self._on(data))
 
     def predict(self, covariates: pd.DataFrame | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """State parameters, transitions, long-run shares and mean dwell times, with intervals.
@@ -142,8 +147,11 @@ class Fit:
             self.specification, self._coefficients, steps, tracks, seed, covariates
         )
 
-    def _series(self, data: Data | None) -> Series:
-        return self.series if data is None else self.specification.new_series(data)
+    def _on(self, data: Data | None) -> tuple[Specification, np.ndarray, Series]:
+        if data is None:
+            return self.specification, self._coefficients, self.series
+        series = self.specification.new_series(data)
+        return horizon.decoding(self.specification, self._coefficients, series), self._coefficients, series
 
     def __repr__(self) -> str:
         return summary.describe(self)

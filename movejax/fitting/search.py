@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from movejax.errors import InputError
+from movejax.fitting import horizon
+from movejax.fitting.pilot import pilot_values
 from movejax.fitting.progress import Progress
 from movejax.inference.surface import Climb, Summit, Surface
 from movejax.models.likelihood import Occupancy
@@ -32,15 +34,19 @@ class Search(NamedTuple):
 def search(
     problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
 ) -> Search:
-    first = problem.first_start(given)
-    if starts == 1 or not len(first):
-        climbs, tried = [problem.surface.climb(first, optimizer)], 1
-    else:
-        surface = problem.preview() or problem.surface
-        climbs = _explore(problem, surface, first, starts, np.random.default_rng(seed), optimizer)
-        tried = len(climbs)
-        if surface is not problem.surface:
-            climbs = _on_all_rows(problem, climbs, first, optimizer)
+    first = problem.first_start(given or pilot_values(problem))
+    climbs, tried = _from_starts(problem, first, starts, seed, optimizer)
+    while leaders := _leaders(_sound(problem, climbs) or climbs, 5 * RIVAL):
+        best, surface = leaders[0], problem.surface
+        wider, change = horizon.fitting(problem.specification, best.coefficients, surface.data, best.loglik)
+        if wider is problem.specification:
+            break
+        problem.adopt(wider)
+        if abs(change) > RIVAL:  # the starts were tried on what was another surface
+            climbs, tried = _from_starts(problem, best.point, starts, seed, optimizer)
+        else:
+            moved = [(problem.surface.climb(top.point, optimizer), top) for top in leaders[:4]]
+            climbs = [climb for climb, top in moved for _ in range(_reached(climbs, top))]
     finite = sorted((climb for climb in climbs if np.isfinite(climb.loglik)), key=lambda climb: -climb.loglik)
     if not finite:
         raise InputError(
@@ -54,6 +60,21 @@ def search(
         if not (unbounded or _on_few_rows(occupancy)):
             return Search(summit, tried, min(tried, _reached(finite, climb)), collapsed=False)
     return Search(_settle(problem, finite[0]), tried, _reached(finite, finite[0]), collapsed=True)
+
+
+def _from_starts(
+    problem: Problem, first: np.ndarray, starts: int | None, seed: int, optimizer: str
+) -> tuple[list[Climb], int]:
+    """The climbs, and how many starts were tried."""
+    if starts == 1 or not len(first):
+        climbs, tried = [problem.surface.climb(first, optimizer)], 1
+    else:
+        surface = problem.preview() or problem.surface
+        climbs = _explore(problem, surface, first, starts, np.random.default_rng(seed), optimizer)
+        tried = len(climbs)
+        if surface is not problem.surface:
+            climbs = _on_all_rows(problem, climbs, first, optimizer)
+    return climbs, tried
 
 
 def _explore(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.fitting import horizon
 from movejax.inference.compiling import compiled
 from movejax.models.formulas import covariates as covariate_table
 from movejax.models.likelihood import Likelihood
@@ -66,7 +67,7 @@ def simulate_like(
     seed: int,
     covariates: pd.DataFrame | None,
 ) -> Tracks | pd.DataFrame:
-    training = specification.training
+    training = replace(specification.training, step=specification.training.typical_step)
     if covariates is None:
         recorded = [name for name in specification.variables if name not in CLOCK or name in training.frame]
         covariates = covariate_table(training, recorded, specification.model.tz)[0]
@@ -94,7 +95,7 @@ def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.Dat
     if covariates is not None and not covariates.empty:
         repeated = covariates.iloc[np.arange(len(frame)) % len(covariates)].reset_index(drop=True)
         frame = frame.assign(**{name: column for name, column in repeated.items() if name not in frame})
-    like = template.tracks and replace(template.tracks, frame=frame, notes=(), files=())
+    like = template.tracks and replace(template.tracks, frame=frame, step=template.step, notes=(), files=())
     return Rows(frame, row == 0, like, template.step)
 
 
@@ -107,6 +108,7 @@ def _draw(
             f"Cannot simulate: a formula uses {min(own)}, which depends on the track being drawn."
         )
     arrays = likelihood.pack(specification.schedule(rows, specification.designs(rows)))
+    likelihood = horizon.simulating(specification, coefficients, arrays).likelihood
     key = jax.random.key(rng.integers(2**63))
     path, values = compiled(Likelihood.draw_states, likelihood)(coefficients, arrays, key)
     path, in_state = likelihood.unpack(path, len(rows)), {}

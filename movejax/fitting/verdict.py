@@ -40,6 +40,8 @@ def judge(specification: Specification, search: Search, occupancy: Occupancy) ->
         sentences.append(f"Not identified by the data: {', '.join(not_identified)}.")
     if (np.diff(occupancy.level) < -1e-6 * np.abs(occupancy.level[1:])).any():
         sentences.append("The states are not in the usual order, because the model's restrictions name them.")
+    if specification.likelihood.process.horizon and specification.widened() is None:
+        sentences.append("The horizon is at its limit, so longer bouts are approximated: use a longer step.")
     if search.starts > 1 and search.reached == 1:
         sentences.append("Only one start reached this optimum, so there may be a better one: raise starts.")
     return Verdict(" ".join(sentences), on_boundary, not_identified)

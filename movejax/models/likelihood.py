@@ -66,6 +66,9 @@ class Likelihood:
         nothing_seen = jnp.zeros((self.states, len(arrays["starts"])))
         return self._kernel(values, arrays).sample(nothing_seen, key), values
 
+    def overreaches(self, coefficients: Array, arrays: Arrays) -> Array | bool:
+        return self.process.overreaches(self.layout.values(coefficients, arrays.get("design")))
+
     def _parts(self, coefficients: Array, arrays: Arrays) -> tuple[Kernel, Array, Values]:
         values = self.layout.values(coefficients, arrays.get("design"))
         log_density = self.observation.log_density(values, arrays)

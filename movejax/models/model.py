@@ -42,7 +42,7 @@ class Model:
     ) -> None:
         if unknown := restrictions.keys() - Restrictions.__annotations__:
             raise InputError(f"{type(self).__name__} has no option {min(unknown)!r}.")
-        self.states = _axis(states)
+        self.states = state_axis(states)
         self.observation, self.process = observation, process
         self.fixed = by_name(restrictions.get("fixed", {}))
         for pair in restrictions.get("forbid", ()):
@@ -59,8 +59,8 @@ class Model:
             raise InputError(f"There is no time zone {self.tz!r}. Give a name such as 'America/Halifax'.")
 
     def __repr__(self) -> str:
-        count = len(self.states.labels)
-        return f"{type(self).__name__} with {count} state{'s' * (count > 1)}"
+        count, bouts = len(self.states.labels), " and dwell times" if self.process.horizon else ""
+        return f"{type(self).__name__} with {count} state{'s' * (count > 1)}{bouts}"
 
 
 def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def _tidy(name: str) -> str:
     return head.replace(", ", ",") + bracket + tail
 
 
-def _axis(states: States) -> Axis:
+def state_axis(states: States) -> Axis:
     if isinstance(states, Integral):
         count, labels = int(states), range(1, int(states) + 1)
     elif isinstance(states, list | tuple):

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Unpack
 
-from movejax.distributions import Distribution, Gamma, VonMises
+from movejax.distributions import Distribution, Gamma, NegativeBinomial, VonMises
 from movejax.distributions.base import frozen
 from movejax.errors import InputError
 from movejax.inference.constraints import Parameter
 from movejax.models.correlated_walk import CorrelatedWalk
+from movejax.models.dwell import DwellOption
 from movejax.models.function import FunctionObservation
 from movejax.models.markov import Initial, Markov
-from movejax.models.model import Model, Restrictions, States
+from movejax.models.model import Model, Restrictions, States, state_axis
 from movejax.models.observation import Observation
 from movejax.models.process import Process
+from movejax.models.semimarkov import SemiMarkov
 from movejax.models.streams import Stream, Streams
 
 Formulas = str | Mapping[Any, str] | None
@@ -30,6 +32,7 @@ class HMM(Model):
         transitions: A formula for every move between states, or a dict such as `{(1, 2): "~ temp"}`.
         initial: The state distribution where a segment starts: "stationary" (the default for constant
             transitions), "estimate" (the default otherwise), "uniform", or the probabilities.
+        dwell, horizon: Make the states semi-Markov; see `HSMM`.
         restrictions: `fixed`, `shared`, `forbid`, `known` and `tz`; see `Restrictions`.
     """
 
@@ -41,11 +44,40 @@ class HMM(Model):
         parameters: Mapping[str, Parameter] | None = None,
         transitions: Formulas = None,
         initial: Initial = None,
+        dwell: DwellOption | None = None,
+        horizon: int | None = None,
         **restrictions: Unpack[Restrictions],
     ) -> None:
         super().__init__(
-            states, _observation(observe, parameters), _process(transitions, initial), **restrictions
+            states,
+            _observation(observe, parameters),
+            _process(states, transitions, initial, dwell, horizon),
+            **restrictions,
         )
+
+
+class HSMM(HMM):
+    """A hidden semi-Markov model: each bout's length has a distribution, and the next state is another.
+
+    Args:
+        dwell: One distribution for all states, or a list with one for each; negative binomial by default.
+            One of counts is of the rows after the first, but its `mean` is that of the whole bout.
+            A continuous one is in hours if the data have times, which may then be uneven, and else in rows.
+        horizon: The fewest rows for which to list dwell probabilities. It grows as the data require.
+        initial: By default a segment starts in mid-bout. "estimate", "uniform" and probabilities start
+            it with a fresh bout.
+
+    The other options are those of `HMM`; `transitions` are those between bouts.
+    """
+
+    def __init__(
+        self,
+        states: States = 2,
+        observe: Mapping[str, Distribution] | Callable[..., Any] | None = None,
+        dwell: DwellOption | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(states, observe, dwell=NegativeBinomial() if dwell is None else dwell, **options)
 
 
 class StepTurn(HMM):
@@ -95,6 +127,8 @@ class HMMM(Model):
         sigma_y: Any = None,
         transitions: Formulas = None,
         initial: Initial = None,
+        dwell: DwellOption | None = None,
+        horizon: int | None = None,
         **restrictions: Unpack[Restrictions],
     ) -> None:
         walk = CorrelatedWalk(
@@ -103,15 +137,23 @@ class HMMM(Model):
             scores_first_step=_is_second("first_step", first_step, "condition", "zero"),
             options={"gamma": gamma, "theta": theta, "sigma_x": sigma_x, "sigma_y": sigma_y},
         )
-        super().__init__(states, walk, _process(transitions, initial), **restrictions)
+        super().__init__(states, walk, _process(states, transitions, initial, dwell, horizon), **restrictions)
 
 
-def _process(transitions: Formulas, initial: Initial) -> Process:
+def _process(
+    states: States, transitions: Formulas, initial: Initial, dwell: DwellOption | None, horizon: int | None
+) -> Process:
     if not isinstance(transitions, str | Mapping | None):
         raise InputError(
             "transitions takes a formula such as '~ temp', or a dict of them. "
             "To give probabilities, use fixed={'transition': ...}."
         )
+    if dwell is not None:
+        return SemiMarkov.of(
+            len(state_axis(states).labels), dwell, frozen(transitions), frozen(initial), horizon
+        )
+    if horizon is not None:
+        raise InputError("horizon is an option of semi-Markov models. Give dwell= too, or leave it out.")
     return Markov(frozen(transitions), frozen(initial))
 
 

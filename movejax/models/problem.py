@@ -76,6 +76,11 @@ class Problem:
             information[where[0]] = block.information * self.observations / (block.shape or (1,))[0]
         return root, information
 
+    def adopt(self, wider: Specification) -> None:
+        """Go on with the same model at a longer horizon."""
+        self.specification, self._likelihood = wider, wider.likelihood
+        self.surface = replace(self.surface, likelihood=wider.likelihood)
+
     def preview(self) -> Surface | None:
         """The surface of a part of very long data, on which to try starts."""
         rows = len(self.series.rows)
@@ -160,6 +165,8 @@ class Problem:
         )
 
     def _relabelled(self, coefficients: np.ndarray, order: np.ndarray) -> np.ndarray | None:
+        if not self._likelihood.process.relabels(order):
+            return None
         permuted = self._likelihood.layout.permuted(coefficients, order)
         return permuted if permuted is not None and self.surface.coordinates.admits(permuted) else None
 

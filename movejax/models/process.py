@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from jax import Array
@@ -25,6 +25,36 @@ class Kernel(Protocol):
 
 class Process(ABC):
     """How states follow one another. Must be hashable: equal processes share compiled code."""
+
+    horizon: int | None = None  # the longest bout whose probability is listed, if there is such a list
+
+    @property
+    def takes_uneven_rows(self) -> bool:
+        return False
+
+    def adapted(self, rows: Rows) -> Self:
+        """With whatever the training data decide, such as the time that a row takes."""
+        return self
+
+    def widened(self) -> Self | None:
+        """With a longer horizon; None if it has none, or the longest."""
+        return None
+
+    def overreaches(self, values: Values) -> Array | bool:
+        """In JAX, whether a simulation would often have bouts that outlast the horizon."""
+        return False
+
+    def simpler(self) -> "Process | None":
+        """A Markov process whose fit makes a good start."""
+        return None
+
+    def start_like(self, transition: np.ndarray) -> dict[str, np.ndarray]:
+        """Starting values by block, from the transition matrix of that fit."""
+        return {}
+
+    def relabels(self, order: np.ndarray) -> bool:
+        """Whether state `order[k]` could be state k, as far as the blocks do not tell."""
+        return True
 
     @abstractmethod
     def blocks(self, states: Axis, fixed: Mapping[str, Any]) -> list[Block]:

@@ -17,6 +17,8 @@ from movejax.tracks.wording import counted, listed
 
 GEOMETRY = ("step", "turn")
 CLOCK = ("hour", "solar_hour", "day_of_year")
+# Among uneven rows, an interval of this many typical ones is a gap: whole bouts could hide in it.
+LONGEST_INTERVAL = 20
 
 
 @dataclass
@@ -76,6 +78,38 @@ class Rows:
         gaps = within & (intervals != step)
         notes = (f"{counted(gaps.sum(), 'gap')} in time split the series",) if gaps.any() else ()
         return replace(self, starts=self.starts | gaps, step=pd.Timedelta(step), notes=notes)
+
+    def in_real_time(self) -> Self:
+        """Rows with times of any spacing, split only at long gaps."""
+        if (backward := np.roll(~(self.hours > 0), 1) & ~self.starts).any():
+            raise InputError(
+                f"The times do not rise, first at {self.locate(backward)}. "
+                "Sort the rows, and drop repeated and missing times."
+            )
+        typical = self.typical_step
+        if typical is None:
+            return self
+        gaps = np.roll(self.hours > LONGEST_INTERVAL * (typical / pd.Timedelta(hours=1)), 1)
+        notes = (f"{counted(gaps.sum(), 'long gap')} in time split the series",) if gaps.any() else ()
+        split = replace(self, starts=self.starts | gaps, notes=self.notes + notes)
+        return replace(split, step=typical) if np.nanmin(split.hours) == np.nanmax(split.hours) else split
+
+    @cached_property
+    def hours(self) -> np.ndarray:
+        """From each row to the next; NaN at a segment's end."""
+        if self.step is not None:
+            hours = np.full(len(self), self.step / pd.Timedelta(hours=1))
+        else:
+            times = self.frame["time"].to_numpy("datetime64[us]")
+            hours = np.diff(times, append=times[-1:]) / np.timedelta64(1, "h")
+        return np.where(np.roll(self.starts, -1), np.nan, hours)
+
+    @property
+    def typical_step(self) -> pd.Timedelta | None:
+        """The step, or the median time between uneven rows."""
+        if self.step is not None or not self.has_times or self.starts.all():
+            return self.step
+        return pd.Timedelta(microseconds=round(np.nanmedian(self.hours) * 3.6e9))
 
     def __len__(self) -> int:
         return len(self.starts)

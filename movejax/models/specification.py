@@ -4,7 +4,7 @@ import functools
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,8 +36,11 @@ class Series(NamedTuple):
 
 def as_rows(model: Model, data: Data, step: Duration | None = None) -> Rows:
     """Uneven tracks are put on a grid, with a warning if movejax has to choose the step."""
+    # Steps and turns depend on the time between fixes, so they need a grid under any state process.
+    as_timed = step is None and model.process.takes_uneven_rows and not model.observation.needs_tracks(())
     if isinstance(data, pd.DataFrame) and step is None and not model.observation.needs_tracks(data.columns):
-        return Rows.of_table(data)
+        rows = Rows.of_table(data, even=not as_timed)
+        return rows.in_real_time() if as_timed and rows.has_times else rows
     if not isinstance(data, Tracks | pd.DataFrame | str | os.PathLike | list):
         raise InputError(
             f"The data must be tracks from mj.read_tracks or a DataFrame, not {type(data).__name__}."
@@ -46,6 +49,8 @@ def as_rows(model: Model, data: Data, step: Duration | None = None) -> Rows:
     if step is not None:
         tracks = tracks.regularize(step)
     elif not tracks.is_even:
+        if as_timed:
+            return Rows.of_tracks(tracks).in_real_time()
         earlier, tracks = len(tracks.notes), tracks.regularize()
         warnings.warn(f"The model needs even steps, so the tracks were {tracks.notes[earlier]}", stacklevel=3)
     return Rows.of_tracks(tracks)
@@ -74,8 +79,13 @@ class Specification:
             for formula in formulas:
                 codings[formula], designs[formula] = Coding.learn(formula, table)
         layout = layout_of(tuple(blocks), tuple((text, coding.columns) for text, coding in codings.items()))
-        likelihood = Likelihood(observation, model.process, layout, len(model.states.labels))
+        likelihood = Likelihood(observation, model.process.adapted(rows), layout, len(model.states.labels))
         return cls(model, likelihood, codings, rows), designs
+
+    def widened(self) -> Self | None:
+        """With a longer horizon, if the state process has one to lengthen."""
+        process = self.likelihood.process.widened()
+        return process and replace(self, likelihood=replace(self.likelihood, process=process))
 
     @property
     def layout(self) -> Layout:
@@ -110,7 +120,7 @@ class Specification:
 
     def schedule(self, rows: Rows, designs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The arrays that hold no observation."""
-        arrays = {"starts": rows.starts, **self.model.process.arrays(rows)}
+        arrays = {"starts": rows.starts, **self.likelihood.process.arrays(rows)}
         design = self.design(designs)
         return arrays if design is None else arrays | {"design": design}
 

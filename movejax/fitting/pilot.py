@@ -1,0 +1,57 @@
+"""Starting values from a quick fit with a simpler state process.
+
+A Markov chain is ten times cheaper than explicit dwell times, and has fewer false optima.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from movejax.models.model import Model
+from movejax.models.problem import Problem
+from movejax.models.process import Process
+
+ROUGHLY = 0.01  # the log-likelihood that a climb may leave ungained
+
+
+def pilot_values(problem: Problem) -> dict[str, Any]:
+    """By name, as a user would give them. Empty for a process that is already the simplest."""
+    model, process = problem.specification.model, problem.specification.likelihood.process
+    simpler = process.simpler()
+    if simpler is None or not problem.surface.coordinates.size:
+        return {}
+    pilot = Problem(_with_process(model, simpler), copy.copy(problem.series.rows))
+    surface, rng = pilot.preview() or pilot.surface, np.random.default_rng(0)
+    points = [pilot.first_start({}), *(pilot.random_start(rng) for _ in range(2 * len(model.states.labels)))]
+    climb = max((surface.climb(point, tolerance=ROUGHLY) for point in points), key=lambda own: own.loglik)
+    if not np.isfinite(climb.loglik):
+        return {}
+    coefficients, layout = pilot.in_order(climb).coefficients, pilot.specification.layout
+    values = {}
+    for name, (position, constraint) in layout.coefficients.items():
+        if not name.startswith(("beta[", "initial[")):
+            value = constraint.constrain(coefficients[position : position + 1])
+            with np.errstate(divide="ignore"):
+                if np.isfinite(constraint.unconstrain(value)):  # not rounded onto the end of its range
+                    values[name] = value[0]
+    logits = layout.predictors(layout.blocks["transition"], coefficients, None)[..., 0]
+    odds = np.exp(logits - logits.max(1, keepdims=True)) * layout.blocks["transition"].free
+    return values | process.start_like(odds / odds.sum(1, keepdims=True))
+
+
+def _with_process(model: Model, process: Process) -> Model:
+    """Of the restrictions on the state process, only forbidden moves carry over."""
+    own = ("beta", *(block.name for block in model.process.blocks(model.states, model.fixed)))
+    prefixes = tuple(name + mark for name in own for mark in "[.")
+
+    def observed(name: str) -> bool:
+        return not (name + ".").startswith(prefixes)
+
+    labels = model.states.labels
+    moves = {f"transition[{source},{target}]" for source in labels for target in labels if source != target}
+    twin = copy.copy(model)
+    twin.process = process
+    twin.fixed = {n: value for n, value in model.fixed.items() if observed(n) or (n in moves and value == 0)}
+    twin.shared = [group for group in model.shared if all(map(observed, group))]
+    return twin
