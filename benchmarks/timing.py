@@ -46,7 +46,9 @@ def ratio(peer_seconds, peer_loglik, seconds, loglik):
 
 def print_row(*cells):
     texts = (
-        f"{1e3 * cell:,.{2 if cell < 0.1 else 0}f} ms" if isinstance(cell, float) else str(cell)
+        f"{1e3 * cell:,.{(cell < 0.1) + (cell < 0.01) + (cell < 0.001)}f} ms"
+        if isinstance(cell, float)
+        else str(cell)
         for cell in cells
     )
     print("| " + " | ".join(texts) + " |", flush=True)

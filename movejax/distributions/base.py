@@ -41,6 +41,7 @@ class Distribution:
     parameters: ClassVar[Mapping[str, Constraint]]
     support: ClassVar[Support] = REALS
     polar: ClassVar[tuple[str, str] | None] = None  # an angle and the strength that goes with it
+    tied_above: ClassVar[Mapping[str, float]] = {}  # values past which a state only picks out ties
     options: Mapping[str, Any] = {}
 
     def __init__(self, **options: Any) -> None:

@@ -12,6 +12,9 @@ from numpy.random import Generator
 from movejax.distributions.base import ANGLES, Distribution
 from movejax.inference.constraints import angle, positive, unit, wrap
 
+# Turns that agree to this many radians come from interpolating along a straight line, not from behaviour.
+TIED_SPREAD = 0.002
+
 
 class Circular(Distribution):
     """A distribution that is symmetric about a mean angle."""
@@ -41,6 +44,7 @@ class Circular(Distribution):
 
 class VonMises(Circular):
     parameters = {"mean": angle, "concentration": positive}
+    tied_above = {"concentration": TIED_SPREAD**-2}
 
     def log_density(self, y: Array, mean: Array, concentration: Array) -> Array:
         constant = jnp.log(2 * np.pi * i0e(concentration)) + concentration
@@ -63,6 +67,7 @@ class WrappedCauchy(Circular):
     """The concentration, between 0 and 1, is the mean cosine of the deviation from the mean."""
 
     parameters = {"mean": angle, "concentration": unit}
+    tied_above = {"concentration": 1 - TIED_SPREAD}
 
     def log_density(self, y: Array, mean: Array, concentration: Array) -> Array:
         distance = (y[0] - concentration * jnp.cos(mean)) ** 2 + (y[1] - concentration * jnp.sin(mean)) ** 2

@@ -34,7 +34,8 @@ def _states(
         raise InputError(
             "These data are impossible under the fit. Check known states against forbidden transitions."
         )
-    return likelihood.unpack(probabilities, len(series.rows)), likelihood.unpack(path, len(series.rows))
+    probabilities, path = (likelihood.unpack(array, len(series.rows)) for array in (probabilities, path))
+    return probabilities / probabilities.sum(0), path  # rounding can leave one just above 1
 
 
 def time_budget(

@@ -45,6 +45,8 @@ def fit(
         )
     if starts is not None and not (isinstance(starts, Integral) and 1 <= starts <= MOST_STARTS):
         raise InputError(f"starts is a number from 1 to {MOST_STARTS:,}. Starting values go in start=.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"seed is a whole number of at least 0, not {seed!r}.")
     if optimizer not in OPTIMISERS:
         raise InputError(f"optimizer is 'bfgs' or 'lbfgs', not {optimizer!r}.")
     problem = Problem(model, as_rows(model, data, step))

@@ -7,7 +7,10 @@ import copy
 from typing import Any
 
 import numpy as np
+from jax import Array
 
+from movejax.inference.compiling import compiled
+from movejax.models.layout import Layout
 from movejax.models.model import Model
 from movejax.models.problem import Problem
 from movejax.models.process import Process
@@ -35,9 +38,12 @@ def pilot_values(problem: Problem) -> dict[str, Any]:
             with np.errstate(divide="ignore"):
                 if np.isfinite(constraint.unconstrain(value)):  # not rounded onto the end of its range
                     values[name] = value[0]
-    logits = layout.predictors(layout.blocks["transition"], coefficients, None)[..., 0]
-    odds = np.exp(logits - logits.max(1, keepdims=True)) * layout.blocks["transition"].free
-    return values | process.start_like(odds / odds.sum(1, keepdims=True))
+    transition = compiled(_transition, layout)(coefficients)
+    return values | process.start_like(np.asarray(transition))
+
+
+def _transition(layout: Layout, coefficients: Array) -> Array:
+    return layout.values(coefficients, None)["transition"][..., 0]
 
 
 def _with_process(model: Model, process: Process) -> Model:

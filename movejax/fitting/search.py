@@ -10,7 +10,6 @@ from movejax.fitting import horizon
 from movejax.fitting.pilot import pilot_values
 from movejax.fitting.progress import Progress
 from movejax.inference.surface import Climb, Summit, Surface
-from movejax.models.likelihood import Occupancy
 from movejax.models.problem import Problem
 
 SAME_OPTIMUM = 0.01  # in log-likelihood
@@ -57,7 +56,7 @@ def search(
         summit = _settle(problem, climb)
         occupancy = problem.occupancy(summit.climb)
         unbounded = not summit.curvature.is_maximum and np.ptp(occupancy.log_density) > UNBOUNDED
-        if not (unbounded or _on_few_rows(occupancy)):
+        if not (unbounded or _collapsed(problem, summit.climb)):
             return Search(summit, tried, min(tried, _reached(finite, climb)), collapsed=False)
     return Search(_settle(problem, finite[0]), tried, _reached(finite, finite[0]), collapsed=True)
 
@@ -120,7 +119,7 @@ def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:
 
 
 def _sound(problem: Problem, climbs: list[Climb]) -> list[Climb]:
-    return [c for c in climbs if np.isfinite(c.loglik) and not _on_few_rows(problem.occupancy(c))]
+    return [c for c in climbs if np.isfinite(c.loglik) and not _collapsed(problem, c)]
 
 
 def _settle(problem: Problem, climb: Climb) -> Summit:
@@ -133,7 +132,9 @@ def _reached(climbs: list[Climb], best: Climb) -> int:
     return sum(abs(climb.loglik - best.loglik) < SAME_OPTIMUM for climb in climbs)
 
 
-def _on_few_rows(occupancy: Occupancy) -> bool:
-    rows, log_density, _ = occupancy
+def _collapsed(problem: Problem, climb: Climb) -> bool:
+    if any(climb.coefficients[position] > limit for position, limit in problem.tie_limits.items()):
+        return True
+    rows, log_density, _ = problem.occupancy(climb)
     few = (rows < FEW_ROWS) & (rows > 0.5)
     return bool(few.any() and (log_density[few] > rows @ log_density / rows.sum() + SHARP).any())

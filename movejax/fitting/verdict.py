@@ -52,7 +52,7 @@ def _outcome(search: Search) -> str:
     if search.collapsed:
         return (
             "Not converged: a state collapses onto a few rows or onto identical values. "
-            "Try fewer states, more starts, or a distribution that allows ties."
+            "Try fewer states or more starts, and do not interpolate across long gaps."
         )
     if not curvature.finite:
         return "Not converged: the likelihood has no finite curvature here. Simplify the model."

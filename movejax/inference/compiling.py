@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.core
+import jax.numpy as jnp
 from jax.experimental.scheduling_groups import xla_metadata_call
+from jax.extend.core import get_opaque_trace_state
 
 CACHE_BYTES = 500_000_000
 
+_UNTRACED = get_opaque_trace_state()
 _FUSED_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
@@ -49,24 +51,28 @@ class Compiled:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.fused = jax.default_backend() == "cpu"
         self._ordinary = jax.jit(function)
-        as_one_call = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
+        as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
         self._fused = jax.jit(as_one_call, compiler_options=_FUSED_OPTIONS)
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.fused and not _tracing():
+        if self.fused and get_opaque_trace_state() == _UNTRACED:
             try:
-                return self._fused(*arguments)
+                return self._fused(*arguments)[0]
             except jax.errors.JaxRuntimeError:
                 self.fused = False
         return self._ordinary(*arguments)
 
+    def _anchored(self, *arguments: Any) -> tuple[Any, jax.Array]:
+        """XLA aborts the process if it optimises away all uses of an argument, so each is given one more.
 
-def _tracing() -> bool:
-    return jax.core.get_opaque_trace_state() != _UNTRACED
+        The inner `jit` keeps the function's constants from becoming arguments too.
+        """
+        leaves = [_numbers(leaf).ravel()[:1].astype(bool) for leaf in jax.tree.leaves(arguments)]
+        return self._ordinary(*arguments), jnp.concatenate([jnp.zeros(1, bool), *leaves])
 
 
-with jax.core.eval_context():
-    _UNTRACED = jax.core.get_opaque_trace_state()
+def _numbers(leaf: jax.Array) -> jax.Array:
+    return jax.random.key_data(leaf) if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf
 
 
 @functools.lru_cache(maxsize=256)

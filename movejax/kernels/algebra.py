@@ -21,6 +21,10 @@ class Algebra(NamedTuple):
     over: Callable[[Array, Array], Array]
     # Takes a list, because XLA vectorises an unrolled sum over a few states but not a reduction.
     plus: Callable[[Iterable[Array]], Array]
+    total: Callable[[Array], Array]  # `plus` over a long last axis
+    from_log: Callable[[Array], Array]
+    to_log: Callable[[Array], Array]
+    to_probability: Callable[[Array], Array]
 
 
 def add_all(terms: Iterable[Array]) -> Array:
@@ -28,7 +32,16 @@ def add_all(terms: Iterable[Array]) -> Array:
 
 
 def largest(terms: Iterable[Array]) -> Array:
-    return functools.reduce(jnp.maximum, terms)
+    """Does not spread NaN as `jnp.maximum` does, and so takes one instruction instead of four."""
+    return functools.reduce(lambda top, term: jnp.where(term > top, term, top), terms)
+
+
+def best_state(scores: Array) -> Array:
+    """`argmax` over the first axis, unrolled so that it vectorises."""
+    top, index = scores[0], jnp.zeros(scores.shape[1:], jnp.int32)
+    for state in range(1, len(scores)):
+        top, index = largest([top, scores[state]]), jnp.where(scores[state] > top, state, index)
+    return index
 
 
 def log_add_all(terms: Iterable[Array]) -> Array:
@@ -37,11 +50,36 @@ def log_add_all(terms: Iterable[Array]) -> Array:
     return top + jnp.log(add_all(jnp.exp(term - top) for term in terms))
 
 
+def log_total(terms: Array) -> Array:
+    top = lax.stop_gradient(terms.max(-1))
+    return top + jnp.log(jnp.exp(terms - top[..., None]).sum(-1))
+
+
 def safe_log(probability: Array) -> Array:
     possible = probability != 0
     return jnp.where(possible, jnp.log(jnp.where(possible, probability, 1)), IMPOSSIBLE)
 
 
-PROBABILITIES = Algebra(0.0, 1.0, operator.mul, operator.truediv, add_all)
-LOGARITHMS = Algebra(IMPOSSIBLE, 0.0, operator.add, operator.sub, log_add_all)
-BEST_PATH = Algebra(IMPOSSIBLE, 0.0, operator.add, operator.sub, largest)
+PROBABILITIES = Algebra(
+    0.0,
+    1.0,
+    operator.mul,
+    operator.truediv,
+    add_all,
+    total=functools.partial(jnp.sum, axis=-1),
+    from_log=jnp.exp,
+    to_log=jnp.log,
+    to_probability=jnp.asarray,
+)
+LOGARITHMS = Algebra(
+    IMPOSSIBLE,
+    0.0,
+    operator.add,
+    operator.sub,
+    log_add_all,
+    total=log_total,
+    from_log=jnp.asarray,
+    to_log=jnp.asarray,
+    to_probability=jnp.exp,
+)
+BEST_PATH = LOGARITHMS._replace(plus=largest, total=functools.partial(jnp.max, axis=-1))

@@ -10,7 +10,6 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from movejax.kernels.algebra import (
-    BEST_PATH,
     IMPOSSIBLE,
     LOGARITHMS,
     PROBABILITIES,
@@ -19,7 +18,8 @@ from movejax.kernels.algebra import (
     log_add_all,
     safe_log,
 )
-from movejax.kernels.lanes import unweave, weave
+from movejax.kernels.lanes import stored
+from movejax.kernels.paths import likeliest_path, random_path
 from movejax.kernels.sweep import move, sweep
 
 # If no transition is rarer than this, whatever underflows in a row is too small to matter later.
@@ -64,22 +64,14 @@ class Chain:
 
     def viterbi(self, log_density: Float[Array, "states rows"]) -> Int[Array, " rows"]:
         """The likeliest path, with states counted from 0."""
-        log_transition = safe_log(self.transition)
-        log_weight = jnp.maximum(self._log_weight(log_density), IMPOSSIBLE)
-        before = sweep(BEST_PATH, log_transition, log_weight, self.starts, self.lanes).before
-        last = move(BEST_PATH, before, log_transition, self.starts) + log_weight
-        return self._trace_back(before[:, None] + jnp.where(self.starts, 0, log_transition), last[:, -1])
+        return likeliest_path(*self._logarithms(log_density), self.starts, self.lanes)
 
     def sample(self, log_density: Float[Array, "states rows"], key: Array) -> Int[Array, " rows"]:
         """A path drawn given the data; with log densities of zero, from the chain alone."""
-        log_transition = safe_log(self.transition)
-        log_weight = jnp.maximum(self._log_weight(log_density), IMPOSSIBLE)
-        before = sweep(LOGARITHMS, log_transition, log_weight, self.starts, self.lanes).before
-        last = move(LOGARITHMS, before, log_transition, self.starts) + log_weight
-        # The largest of log weights plus Gumbel noise is a draw. The first row's noise is otherwise unused.
-        noise = jax.random.gumbel(key, before.shape)
-        sources = (before + noise)[:, None] + jnp.where(self.starts, 0, log_transition)
-        return self._trace_back(sources, last[:, -1] + noise[:, 0])
+        return random_path(*self._logarithms(log_density), self.starts, self.lanes, key)
+
+    def _logarithms(self, log_density: Array) -> tuple[Array, Array]:
+        return safe_log(self.transition), jnp.maximum(self._log_weight(log_density), IMPOSSIBLE)
 
     def _log_weight(self, log_density: Array) -> Array:
         return log_density + jnp.where(self.starts, safe_log(self.initial), 0)
@@ -88,27 +80,6 @@ class Chain:
         return _posterior(
             self.transition, self._log_weight(log_density), self.starts, self.lanes, self.mixing
         )
-
-    def _trace_back(
-        self, sources: Float[Array, "before states rows"], last: Float[Array, " states"]
-    ) -> Array:
-        pointers = unweave(_best(sources), self.lanes)
-
-        def step_back(state: Array, row: Array) -> tuple[Array, Array]:
-            return lax.dynamic_slice(pointers, (state, row), (1, 1), allow_negative_indices=False)[
-                0, 0
-            ], state
-
-        rows = jnp.arange(pointers.shape[1], dtype=jnp.int32)
-        return weave(lax.scan(step_back, _best(last), rows, reverse=True)[1], self.lanes)
-
-
-def _best(scores: Float[Array, "states *rest"]) -> Int[Array, " *rest"]:
-    """`argmax` over the first axis, unrolled so that it vectorises."""
-    top, index = scores[0], jnp.zeros(scores.shape[1:], jnp.int32)
-    for state in range(1, len(scores)):
-        top, index = jnp.maximum(top, scores[state]), jnp.where(scores[state] > top, state, index)
-    return index
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(3, 4))
@@ -140,14 +111,11 @@ def _scaled(transition: Array, log_weight: Array, starts: Array, lanes: int) -> 
     top = lax.stop_gradient(largest(log_weight))
     weight = jnp.exp(log_weight - top)
     before, after = sweep(PROBABILITIES, transition, weight, starts, lanes)
-    forecasts = move(PROBABILITIES, before, transition, starts)
-    ahead = weight * after
-    # The first row is always a start. XLA stores a branch's result; others it recomputes for each use.
-    ahead = lax.cond(starts[0], lambda: ahead / add_all(forecasts * ahead), lambda: jnp.zeros_like(ahead))
-    slope = _sum_like(transition, jnp.where(starts, 0, before)[:, None] * ahead)
-    return _Posterior(
-        _log_product(add_all(forecasts * weight)) + top.sum(), forecasts * ahead, forecasts, slope
-    )
+    forecasts = stored(starts[0], lambda: move(PROBABILITIES, before, transition, starts))
+    ahead = stored(starts[0], lambda: weight * after / add_all(forecasts * weight * after))
+    slope = sum_like(transition, (before * jnp.where(starts, 0, 1 / add_all(before)))[:, None] * ahead)
+    loglik = _log_product(add_all(forecasts * weight)) + top.sum()
+    return _Posterior(loglik, forecasts * ahead, forecasts, slope)
 
 
 def _in_logs(transition: Array, log_weight: Array, starts: Array, lanes: int) -> _Posterior:
@@ -157,14 +125,11 @@ def _in_logs(transition: Array, log_weight: Array, starts: Array, lanes: int) ->
     forecasts = move(LOGARITHMS, before, log_transition, starts)
     ahead = log_weight + after
     ahead = ahead - log_add_all(forecasts + ahead)
+    behind = jnp.where(starts, IMPOSSIBLE, before - log_add_all(before))
     # The slope of a forbidden transition can overflow, and is then multiplied by a tangent of zero.
-    slope = jnp.exp(jnp.minimum(jnp.where(starts, IMPOSSIBLE, before)[:, None] + ahead, 600))
-    return _Posterior(
-        log_add_all(forecasts + log_weight).sum(),
-        jnp.exp(forecasts + ahead),
-        jnp.exp(forecasts),
-        _sum_like(transition, slope),
-    )
+    slope = sum_like(transition, jnp.exp(jnp.minimum(behind[:, None] + ahead, 600)))
+    loglik = log_add_all(forecasts + log_weight).sum()
+    return _Posterior(loglik, jnp.exp(forecasts + ahead), jnp.exp(forecasts), slope)
 
 
 def _undefined(transition: Array, log_weight: Array, starts: Array) -> _Posterior:
@@ -173,7 +138,7 @@ def _undefined(transition: Array, log_weight: Array, starts: Array) -> _Posterio
     )
 
 
-def _sum_like(transition: Array, by_row: Array) -> Array:
+def sum_like(transition: Array, by_row: Array) -> Array:
     return by_row if by_row.shape == transition.shape else by_row.sum(-1, keepdims=True)
 
 

@@ -4,6 +4,7 @@ Each lane first multiplies its rows into one matrix. A short pass over those mat
 lane its entering and leaving message, and then all lanes run the ordinary recursions at once.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -17,7 +18,7 @@ from movejax.kernels.lanes import scan_lanes
 class Messages(NamedTuple):
     """Weights of the states around each row, in proportion."""
 
-    before: Float[Array, "states rows"]  # of the previous row's state, with all earlier data; they sum to one
+    before: Float[Array, "states rows"]  # of the previous row's state, with all earlier data
     after: Float[Array, "states rows"]  # of all later data, given this row's state
 
 
@@ -27,10 +28,25 @@ def move(
     transition: Float[Array, "states states #lanes"],
     starts: Bool[Array, " lanes"],
 ) -> Float[Array, "*batch states lanes"]:
-    """Carry weights through one transition. Where a segment starts, every state gets their total."""
+    """Scale weights to a total of one, and carry them through a transition.
+
+    Where a segment starts, each state gets the whole weight of its batch entry.
+    """
     sources = [weights[..., state : state + 1, :] for state in range(len(transition))]
-    moved = algebra.plus(map(algebra.times, sources, transition))
-    return jnp.where(starts, algebra.plus(sources), moved)
+    moved, own = algebra.plus(map(algebra.times, sources, transition)), algebra.plus(sources)
+    if weights.ndim == 2:
+        return jnp.where(starts, algebra.one, algebra.over(moved, own))
+    total = lax.stop_gradient(algebra.plus(own))
+    return jnp.where(starts, algebra.over(own, total), algebra.over(moved, total))
+
+
+def filter_step(algebra: Algebra) -> Callable[..., Array]:
+    """From the weights of one row's states to those of the next."""
+
+    def advance(before: Array, transition: Array, density: Array, starts: Array) -> Array:
+        return algebra.times(move(algebra, before, transition, starts), density)
+
+    return advance
 
 
 def sweep(
@@ -45,36 +61,21 @@ def sweep(
     if lanes > 1:
         entering, leaving = _link_lanes(algebra, _multiply_lanes(algebra, series, lanes))
     else:
-        entering = leaving = _even(algebra, len(density))[:, None]
-
-    def forward(before: Array, transition: Array, density: Array, starts: Array) -> Array:
-        joint = algebra.times(move(algebra, before, transition, starts), density)
-        return algebra.over(joint, algebra.plus(joint))
+        entering = leaving = jnp.full((len(density), 1), algebra.one)
 
     def backward(after: Array, transition: Array, density: Array, starts: Array) -> Array:
-        joint = algebra.times(after, density)
-        return algebra.over(move(algebra, joint, transition.swapaxes(0, 1), starts), algebra.plus(joint))
+        return move(algebra, algebra.times(after, density), transition.swapaxes(0, 1), starts)
 
-    _, before = scan_lanes(forward, entering, series, lanes)
+    _, before = scan_lanes(filter_step(algebra), entering, series, lanes)
     _, after = scan_lanes(backward, leaving, series, lanes, reverse=True)
     return Messages(before, after)
 
 
-def _even(algebra: Algebra, states: int) -> Array:
-    ones = jnp.full(states, algebra.one)
-    return algebra.over(ones, algebra.plus(ones))
-
-
 def _multiply_lanes(algebra: Algebra, series: tuple[Array, ...], lanes: int) -> Array:
     """Per lane, the weight of going from each state before it to each state at its end."""
-
-    def advance(product: Array, transition: Array, density: Array, starts: Array) -> Array:
-        total = lax.stop_gradient(algebra.plus(algebra.plus(product)))
-        return algebra.times(move(algebra, product, transition, starts), algebra.over(density, total))
-
     states = len(series[1])
     identity = jnp.where(jnp.eye(states, dtype=bool), algebra.one, algebra.zero)
-    return scan_lanes(advance, jnp.repeat(identity[..., None], lanes, -1), series, lanes)[0]
+    return scan_lanes(filter_step(algebra), jnp.repeat(identity[..., None], lanes, -1), series, lanes)[0]
 
 
 def _link_lanes(algebra: Algebra, products: Float[Array, "states states lanes"]) -> tuple[Array, Array]:
@@ -84,6 +85,6 @@ def _link_lanes(algebra: Algebra, products: Float[Array, "states states lanes"])
 
     # The backward direction is the forward one on transposed matrices in reverse order.
     both = jnp.stack([products, products.swapaxes(0, 1)[..., ::-1]], axis=-1)
-    even = jnp.repeat(_even(algebra, len(products))[:, None], 2, -1)
+    even = jnp.full((len(products), 2), algebra.one)
     _, messages = lax.scan(advance, even, jnp.moveaxis(both, 2, 0))
     return messages[..., 0].T, messages[::-1, :, 1].T

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from movejax.errors import InputError
 from movejax.inference.compiling import compiled
-from movejax.kernels.lanes import lane_count, unweave, weave
+from movejax.kernels.lanes import lane_count, stored, unweave, weave
 from movejax.kernels.markov import Chain, Smoothed
 
 SHORTEST_IN_LANES = 128
@@ -102,14 +102,13 @@ def _run(
         transition = transition[..., None]
     else:
         transition = woven(jnp.where(starts, 1 / states, transition), 1 / states)
-    # Added rows are segments of their own. Dividing by `initial` there makes each add exactly nothing.
-    padding = woven(jnp.zeros(rows, bool), True)
-    log_density = jnp.where(padding, -jnp.log(initial.sum()), woven(log_density, 0))
     chain = Chain(initial.astype(float)[:, None], transition.astype(float), woven(starts, True), lanes)
-    result = getattr(chain, method)(log_density, *key)
-    if method == "loglik":
-        return result.loglik
-    return jax.tree.map(lambda part: unweave(part, lanes)[..., :rows] if part.ndim else part, result)
+    result = getattr(chain, method)(stored(initial.min() >= 0, lambda: woven(log_density, 0)), *key)
+    if not isinstance(result, Smoothed):
+        return unweave(result, lanes)[:rows]
+    # Each added row is a segment of its own, whose likelihood is the sum of `initial`.
+    loglik = result.loglik - (-rows % lanes) * jnp.log(initial.sum())
+    return loglik if method == "loglik" else Smoothed(loglik, unweave(result.probabilities, lanes)[:, :rows])
 
 
 def _check_shapes(initial: Array, transition: Array, log_density: Array, *masks: Array | None) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -42,7 +43,10 @@ class FunctionObservation(Observation):
                 "parameters={'mu': mj.real([0, 3]), 'sd': mj.positive(1)}."
             )
         columns = _columns_read(function, parameters)
-        traced = jax.make_jaxpr(function)(dict.fromkeys(parameters, 0.5), dict.fromkeys(columns, 0.5))
+        # A new wrapper, since JAX would reuse the trace of a function whose globals have changed.
+        traced = jax.make_jaxpr(partial(function))(
+            dict.fromkeys(parameters, 0.5), dict.fromkeys(columns, 0.5)
+        )
         parts = [str((traced, *parameters)).encode(), *(np.asarray(c).tobytes() for c in traced.consts)]
         return cls(function, dict(parameters), columns, hashlib.sha256(b"".join(parts)).digest())
 

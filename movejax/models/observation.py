@@ -45,6 +45,10 @@ class Observation(ABC):
         """Pairs of blocks that are an angle and its strength."""
         return []
 
+    def tied_above(self) -> dict[str, float]:
+        """By block, the value past which a state has collapsed onto tied observations."""
+        return {}
+
     @abstractmethod
     def observe(self, rows: Rows) -> Observed:
         """Raises InputError for values that the model cannot produce."""

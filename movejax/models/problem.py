@@ -109,6 +109,16 @@ class Problem:
         return point + rng.choice([0.05, 0.2, 0.6]) * spread * rng.standard_normal(len(point))
 
     @cached_property
+    def tie_limits(self) -> dict[int, float]:
+        """By position, the value past which a free coefficient shows a state collapsed onto ties."""
+        limits = self._likelihood.observation.tied_above()
+        return {
+            positions[0]: float(block.constraint.unconstrain(np.array(limits[block.name])))
+            for block, _, formula, positions in self._likelihood.layout.entries
+            if block.name in limits and formula is None and positions[0] not in self.fixed
+        }
+
+    @cached_property
     def _exchangeable(self) -> bool:
         """False if restrictions, formulas or families tell states apart."""
         coefficients = self.surface.coordinates.generic()

@@ -26,7 +26,10 @@ class Kernel(Protocol):
 class Process(ABC):
     """How states follow one another. Must be hashable: equal processes share compiled code."""
 
-    horizon: int | None = None  # the longest bout whose probability is listed, if there is such a list
+    @property
+    def horizon(self) -> int | None:
+        """The longest bout whose probability is listed, if there is such a list."""
+        return None
 
     @property
     def takes_uneven_rows(self) -> bool:

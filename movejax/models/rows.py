@@ -10,7 +10,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks import Tracks
-from movejax.tracks.durations import format_duration, in_microseconds
+from movejax.tracks.durations import as_timedelta, format_duration, in_microseconds
 from movejax.tracks.geometry import Displacements, displacements
 from movejax.tracks.timeline import first_of_each
 from movejax.tracks.wording import counted, listed
@@ -19,6 +19,10 @@ GEOMETRY = ("step", "turn")
 CLOCK = ("hour", "solar_hour", "day_of_year")
 # Among uneven rows, an interval of this many typical ones is a gap: whole bouts could hide in it.
 LONGEST_INTERVAL = 20
+
+
+def in_hours(step: pd.Timedelta) -> float:
+    return in_microseconds(step) / 3.6e9
 
 
 @dataclass
@@ -89,7 +93,7 @@ class Rows:
         typical = self.typical_step
         if typical is None:
             return self
-        gaps = np.roll(self.hours > LONGEST_INTERVAL * (typical / pd.Timedelta(hours=1)), 1)
+        gaps = np.roll(self.hours > LONGEST_INTERVAL * in_hours(typical), 1)
         notes = (f"{counted(gaps.sum(), 'long gap')} in time split the series",) if gaps.any() else ()
         split = replace(self, starts=self.starts | gaps, notes=self.notes + notes)
         return replace(split, step=typical) if np.nanmin(split.hours) == np.nanmax(split.hours) else split
@@ -98,7 +102,7 @@ class Rows:
     def hours(self) -> np.ndarray:
         """From each row to the next; NaN at a segment's end."""
         if self.step is not None:
-            hours = np.full(len(self), self.step / pd.Timedelta(hours=1))
+            hours = np.full(len(self), in_hours(self.step))
         else:
             times = self.frame["time"].to_numpy("datetime64[us]")
             hours = np.diff(times, append=times[-1:]) / np.timedelta64(1, "h")
@@ -109,7 +113,7 @@ class Rows:
         """The step, or the median time between uneven rows."""
         if self.step is not None or not self.has_times or self.starts.all():
             return self.step
-        return pd.Timedelta(microseconds=round(np.nanmedian(self.hours) * 3.6e9))
+        return as_timedelta(round(np.nanmedian(self.hours) * 3.6e9))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -183,7 +187,7 @@ class Rows:
         hour = (wall - wall.dt.normalize()) / pd.Timedelta(hours=1)
         if name == "solar_hour":
             return (hour + self.frame["x"].groupby(self.ids.codes).ffill() / 15) % 24
-        return hour if name == "hour" else wall.dt.dayofyear + hour / 24
+        return hour if name == "hour" else wall.dt.day_of_year + hour / 24
 
     def locate(self, wrong: np.ndarray) -> str:
         """Where the first of some rows is, in words."""

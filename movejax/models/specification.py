@@ -85,7 +85,9 @@ class Specification:
     def widened(self) -> Self | None:
         """With a longer horizon, if the state process has one to lengthen."""
         process = self.likelihood.process.widened()
-        return process and replace(self, likelihood=replace(self.likelihood, process=process))
+        return (
+            None if process is None else replace(self, likelihood=replace(self.likelihood, process=process))
+        )
 
     @property
     def layout(self) -> Layout:

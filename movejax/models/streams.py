@@ -145,6 +145,10 @@ class Streams(Observation):
         pairs = [(stream.column, stream.distribution.polar) for stream in self.streams]
         return [(f"{column}.{pair[0]}", f"{column}.{pair[1]}") for column, pair in pairs if pair]
 
+    def tied_above(self) -> dict[str, float]:
+        limits = ((stream.column, stream.distribution.tied_above) for stream in self.streams)
+        return {f"{column}.{name}": limit for column, own in limits for name, limit in own.items()}
+
     def observe(self, rows: Rows) -> Observed:
         return {stream.column: stream.observe(rows) for stream in self.streams}
 

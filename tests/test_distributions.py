@@ -1,0 +1,99 @@
+"""Every distribution against SciPy."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+import movejax as mj
+from movejax.distributions.zero_mass import WithZeroMass
+
+CASES = [
+    (mj.Normal(), {"mean": -3, "sd": 2}, stats.norm(-3, 2)),
+    (mj.StudentT(), {"mean": 1, "scale": 2, "df": 4}, stats.t(4, 1, 2)),
+    (mj.StudentT(), {"mean": 1, "scale": 2, "df": 1e12}, stats.norm(1, 2)),
+    (mj.Gamma(), {"mean": 3, "sd": 2}, stats.gamma(9 / 4, scale=4 / 3)),
+    (mj.Weibull(), {"shape": 0.8, "scale": 5}, stats.weibull_min(0.8, scale=5)),
+    (mj.LogNormal(), {"meanlog": 1, "sdlog": 0.5}, stats.lognorm(0.5, scale=np.e)),
+    (mj.Exponential(), {"rate": 4}, stats.expon(scale=0.25)),
+    (mj.Beta(), {"shape1": 2, "shape2": 5}, stats.beta(2, 5)),
+    (mj.Poisson(), {"mean": 3.5}, stats.poisson(3.5)),
+    (mj.NegativeBinomial(), {"mean": 6, "size": 2}, stats.nbinom(2, 0.25)),
+    (mj.NegativeBinomial(), {"mean": 6, "size": 3000}, stats.nbinom(3000, 3000 / 3006)),
+    (mj.NegativeBinomial(), {"mean": 6, "size": 1e13}, stats.poisson(6)),
+    (mj.Bernoulli(), {"probability": 0.3}, stats.bernoulli(0.3)),
+]
+CIRCULAR = [
+    (mj.VonMises(), {"mean": 2.5, "concentration": 2}, lambda y: stats.vonmises.pdf(y, 2, 2.5)),
+    (mj.VonMises(), {"mean": -7, "concentration": 900}, lambda y: stats.vonmises.pdf(y, 900, -7)),
+    (
+        mj.WrappedCauchy(),
+        {"mean": -2, "concentration": 0.6},
+        lambda y: stats.wrapcauchy.pdf((y + 2) % (2 * np.pi), 0.6),
+    ),
+]
+
+
+def draws(distribution, parameters, count=4000):
+    repeated = {name: np.full(count, float(value)) for name, value in parameters.items()}
+    return distribution.sample(np.random.default_rng(0), **repeated).astype(float)
+
+
+def log_density(distribution, parameters, y):
+    return np.asarray(
+        distribution.log_density(distribution.statistics(y), **{k: float(v) for k, v in parameters.items()})
+    )
+
+
+@pytest.mark.parametrize(("distribution", "parameters", "peer"), CASES, ids=repr)
+def test_density_cdf_mean_and_sampler(distribution, parameters, peer):
+    y = draws(distribution, parameters)
+    expected = peer.logpmf(y) if distribution.support.discrete else peer.logpdf(y)
+    np.testing.assert_allclose(log_density(distribution, parameters, y), expected, atol=1e-9)
+    np.testing.assert_allclose(distribution.cdf(y, **parameters), peer.cdf(y), atol=1e-9)
+    assert distribution.level(y, **parameters) == pytest.approx(peer.mean())
+    uniform = peer.cdf(y) - np.random.default_rng(1).random(len(y)) * distribution.jump(y, **parameters)
+    assert stats.kstest(uniform, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(("distribution", "parameters", "density"), CIRCULAR, ids=repr)
+def test_circular_density_cdf_and_sampler(distribution, parameters, density):
+    y = draws(distribution, parameters)
+    np.testing.assert_allclose(np.exp(log_density(distribution, parameters, y)), density(y), rtol=1e-9)
+    areas = [integrate.quad(density, -np.pi, end, points=[min(y.mean(), end)])[0] for end in y[:8]]
+    np.testing.assert_allclose(distribution.cdf(y[:8], **parameters), areas, atol=1e-6)
+    assert stats.kstest(distribution.cdf(y, **parameters), "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(
+    ("distribution", "parameters"), [case[:2] for case in CASES + CIRCULAR[::2]], ids=repr
+)
+def test_starting_values_are_nearly_as_likely_as_the_truth(distribution, parameters):
+    y = draws(distribution, parameters)
+    loss = log_density(distribution, parameters, y) - log_density(distribution, distribution.start(y), y)
+    assert loss.mean() < 0.05
+
+
+def test_zero_mass_takes_its_share_from_the_density():
+    distribution, parameters = WithZeroMass(mj.Gamma()), {"mean": 3, "sd": 2, "zero_mass": 0.2}
+    y, peer = draws(distribution, parameters), stats.gamma(9 / 4, scale=4 / 3)
+    assert (y == 0).mean() == pytest.approx(0.2, abs=0.02)
+    np.testing.assert_allclose(
+        np.exp(log_density(distribution, parameters, y)), np.where(y, 0.8 * peer.pdf(y), 0.2)
+    )
+    np.testing.assert_allclose(distribution.cdf(y, **parameters), 0.2 + 0.8 * peer.cdf(y))
+
+
+def test_categorical_density_cdf_and_sampler():
+    distribution, chances = mj.Categorical(["rest", "walk", "fly"]), np.array([0.2, 0.5, 0.3])
+    y = distribution.sample(np.random.default_rng(0), np.tile(chances[:, None], 5000))
+    np.testing.assert_allclose(np.bincount(y) / 5000, chances, atol=0.02)
+    np.testing.assert_allclose(
+        distribution.log_density(distribution.statistics(y), chances[None, :, None])[0], np.log(chances[y])
+    )
+    np.testing.assert_allclose(distribution.cdf(y, chances[None, :, None])[0], chances.cumsum()[y])
+    np.testing.assert_array_equal(distribution.encode(distribution.decode(y)), y)
+
+
+def test_an_unknown_parameter_is_named():
+    with pytest.raises(mj.InputError, match="no parameter 'shape'. It has mean, sd, zero_mass"):
+        mj.Gamma(shape="~ temp")
