@@ -52,7 +52,7 @@ class SemiChain:
     is right-censored.
     """
 
-    initial: Float[Array, "states #rows"]  # p(state) where a segment starts
+    initial: Float[Array, " states #rows"]  # p(state) where a segment starts
     transition: Float[Array, "states states #rows"]  # [i, j, t] = p(j begins at t | i ended at t-1)
     starts: Bool[Array, " rows"]  # true on the first row of each segment
     dwell: Dwell  # must close over no array that is differentiated

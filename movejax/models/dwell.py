@@ -1,6 +1,6 @@
 """The dwell distributions of all states, which may differ in family, as blocks of parameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self

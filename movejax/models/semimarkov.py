@@ -9,7 +9,6 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from jax import Array
 
 from movejax.errors import InputError
@@ -20,14 +19,13 @@ from movejax.models.dwell import DwellOption, Dwells
 from movejax.models.layout import Values
 from movejax.models.markov import Initial, Markov, Transitions, initial_blocks, transition_block
 from movejax.models.process import Process
-from movejax.models.rows import Rows
+from movejax.models.rows import Rows, in_hours
 
 # XLA vectorises no shorter list of lengths, so a shorter one would be slower.
 SHORTEST_HORIZON = 64
 LONGEST_HORIZON = 8192
 # A simulation lists lengths until fewer bouts than this are longer.
 RARE_BOUT = 1e-4
-HOUR = pd.Timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class SemiMarkov(Process):
     def adapted(self, rows: Rows) -> Self:
         if not any(self.dwells.continuous) or rows.typical_step is None:
             return self
-        hours = rows.typical_step / HOUR
+        hours = in_hours(rows.typical_step)
         # Rounded, so that similar uneven series share compiled code.
         return replace(self, hours=float(f"{hours:.1e}") if rows.step is None else hours)
 
@@ -102,7 +100,7 @@ class SemiMarkov(Process):
             return {}
         if rows.step is None and not rows.has_times:
             raise InputError("The fit's dwell times are in hours, but these data have no times. Add them.")
-        if rows.step is not None and rows.step / HOUR == self.hours:
+        if rows.step is not None and in_hours(rows.step) == self.hours:
             return {}
         return {"intervals": np.nan_to_num(rows.hours / self.hours, nan=1)}
 
