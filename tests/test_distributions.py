@@ -95,5 +95,5 @@ def test_categorical_density_cdf_and_sampler():
 
 
 def test_an_unknown_parameter_is_named():
-    with pytest.raises(mj.InputError, match="no parameter 'shape'. It has mean, sd, zero_mass"):
+    with pytest.raises(mj.InputError, match=r"no parameter 'shape'. It has mean, sd, zero_mass"):
         mj.Gamma(shape="~ temp")

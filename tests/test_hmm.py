@@ -1,4 +1,4 @@
-"""General and step/turn HMMs through the public calls, with the troubles that users of other packages report."""
+"""General and step/turn HMMs, with the troubles that users of other packages report."""
 
 from dataclasses import replace
 
@@ -199,7 +199,7 @@ def test_a_table_is_split_at_gaps_and_refused_if_uneven(series):
     assert "2 series, 3 segments" in str(mj.fit(gaussian(), series.drop(range(100, 110))))
     late = series["time"].copy()
     late[7] += pd.Timedelta("1min")
-    with pytest.raises(mj.InputError, match="not evenly spaced.*row 7"):
+    with pytest.raises(mj.InputError, match=r"not evenly spaced.*row 7"):
         mj.fit(gaussian(), series.assign(time=late))
 
 

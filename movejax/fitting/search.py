@@ -72,7 +72,7 @@ def _from_starts(
         climbs = _explore(problem, surface, first, starts, np.random.default_rng(seed), optimizer)
         tried = len(climbs)
         if surface is not problem.surface:
-            climbs = _on_all_rows(problem, climbs, first, optimizer)
+            climbs = _on_all_rows(problem, surface, climbs, first, optimizer)
     return climbs, tried
 
 
@@ -98,15 +98,19 @@ def _explore(
     return climbs
 
 
-def _on_all_rows(problem: Problem, previews: list[Climb], first: np.ndarray, optimizer: str) -> list[Climb]:
+def _on_all_rows(
+    problem: Problem, preview: Surface, tried: list[Climb], first: np.ndarray, optimizer: str
+) -> list[Climb]:
     """Carry on from the leading optima of the preview; each stands for all the starts that found it."""
-    climbs = [problem.surface.climb(first, optimizer)]
-    progress = Progress("Fitting all rows: optimum")
-    for top in _leaders(_sound(problem, previews), 5 * RIVAL)[:4]:
+    surface, climbs, progress = problem.surface, [], Progress("Fitting all rows: optimum")
+    tops = _leaders(_sound(problem, tried), RIVAL)[:4]
+    for top in tops:
+        curvature = preview.examine(top).curvature
+        inverse = curvature.inverse * preview.information[0] / surface.information[0]
+        climbs += [surface.climb(top.point, optimizer, inverse)] * _reached(tried, top)
         progress.advance()
-        copies = _reached(previews[1:], top)
-        climbs += [problem.surface.climb(top.point, optimizer)] * max(copies, 1)
-    return climbs
+    # A preview that lacks a rare state shows rival ways of using the spare one.
+    return climbs if len(tops) == 1 else [*climbs, surface.climb(first, optimizer)]
 
 
 def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:

@@ -28,12 +28,14 @@ def lane_count(rows: int, states: int) -> int:
 
 
 def padded_length(rows: int) -> int:
-    """The next of a few lengths, a third apart, so that similar series share compiled code.
+    """The next of a few lengths, so that similar series share compiled code.
 
-    Each is a multiple of every lane count. The base keeps them off round numbers such as 1,000.
+    They are a third apart, and closer where running costs more than compiling. Each is a multiple of
+    every lane count. The base keeps them off round numbers such as 1,000.
     """
-    rung = max(4, math.ceil(8 * math.log10(rows / 116)))
-    return 64 * math.ceil(116 * 10 ** (rung / 8) / 64)
+    per_decade = 8 if rows <= 116_000 else 24
+    rung = max(4, math.ceil(per_decade * math.log10(rows / 116)))
+    return 64 * math.ceil(max(rows, 116 * 10 ** (rung / per_decade)) / 64)
 
 
 def weave(series: Series, lanes: int) -> Series:
