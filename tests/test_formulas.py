@@ -179,3 +179,16 @@ def test_simulation_reuses_the_fitted_covariates(fit, table):
 def test_formulas_that_cannot_work_are_refused(table, formula, message):
     with pytest.raises(mj.InputError, match=message):
         mj.fit(gaussian(formula), table)
+
+
+def test_long_data_in_panels_give_the_same_fit(monkeypatch):
+    covariates = pd.DataFrame({"metres": np.random.default_rng(0).uniform(0, 50_000, 9000)})
+    # One track begins with a panel and one within a panel.
+    table = mj.simulate(gaussian("~ metres"), LEVELS | SWITCHES, 3136, 3, covariates=covariates)[:-1000]
+    table = table.assign(seen=table["state"].where(table.index % 49 == 48)).drop(range(6000, 6100))
+    whole = mj.fit(gaussian("~ metres", known="seen"), table, starts=1)
+    monkeypatch.setattr("movejax.models.panels.PANELS_FROM", 0)
+    panelled = mj.fit(whole.model, table, starts=1)
+    assert panelled.loglik == pytest.approx(whole.loglik, abs=1e-7)
+    np.testing.assert_allclose(panelled.estimates, whole.estimates, rtol=1e-5)
+    np.testing.assert_allclose(panelled.shares, whole.shares)

@@ -86,13 +86,15 @@ def _explore(
 ) -> list[Climb]:
     """Without a number of starts, go on until the best optimum has recurred and has no close rival."""
     states = problem.specification.likelihood.states
-    fewest, most = (starts, starts) if starts else (6 * states, max(60, 16 * states))
+    # A pilot fit has tried starts of its own, at a tenth of the cost.
+    thrift = 1 if problem.specification.likelihood.process.simpler() is None else 2
+    fewest, most = (starts, starts) if starts else (6 * states // thrift**2, max(60, 16 * states) // thrift)
     climbs, progress = [surface.climb(first, optimizer)], Progress("Fitting: start")
     while len(climbs) < most:
         progress.advance()
         if len(climbs) >= fewest:
             tops = _leaders(_sound(problem, climbs), RIVAL)
-            if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES:
+            if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES / thrift:
                 break
         climbs.append(surface.climb(problem.random_start(rng), optimizer))
     return climbs

@@ -44,7 +44,7 @@ class _Posterior(NamedTuple):
 class Chain:
     """A Markov chain over woven rows (see `lanes`). A missing row has log density 0 in every state."""
 
-    initial: Float[Array, "states #rows"]  # p(state) where a segment starts
+    initial: Float[Array, " states #rows"]  # p(state) where a segment starts
     transition: Float[Array, "states states #rows"]  # [i, j, t] = p(state j at t | state i at t-1)
     starts: Bool[Array, " rows"]  # true on the first row of each segment
     lanes: int = 1
@@ -52,7 +52,7 @@ class Chain:
 
     def loglik(self, log_density: Float[Array, "states rows"]) -> Smoothed:
         """The likelihood, differentiable to any order. The probabilities carry no derivative."""
-        log_weight = self._log_weight(log_density)
+        log_weight = self.log_weight(log_density)
         return _likelihood(self.transition, log_weight, self.starts, self.lanes, self.mixing)
 
     def smooth(self, log_density: Float[Array, "states rows"]) -> Smoothed:
@@ -71,15 +71,14 @@ class Chain:
         return random_path(*self._logarithms(log_density), self.starts, self.lanes, key)
 
     def _logarithms(self, log_density: Array) -> tuple[Array, Array]:
-        return safe_log(self.transition), jnp.maximum(self._log_weight(log_density), IMPOSSIBLE)
+        return safe_log(self.transition), jnp.maximum(self.log_weight(log_density), IMPOSSIBLE)
 
-    def _log_weight(self, log_density: Array) -> Array:
+    def log_weight(self, log_density: Array) -> Array:
+        """With the initial distribution folded into the rows that start a segment."""
         return log_density + jnp.where(self.starts, safe_log(self.initial), 0)
 
     def _posterior(self, log_density: Array) -> _Posterior:
-        return _posterior(
-            self.transition, self._log_weight(log_density), self.starts, self.lanes, self.mixing
-        )
+        return _posterior(self.transition, self.log_weight(log_density), self.starts, self.lanes, self.mixing)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(3, 4))

@@ -59,7 +59,7 @@ def sweep(
     """The initial distribution is part of `density`. The first row must be a start."""
     series = (transition, density, starts)
     if lanes > 1:
-        entering, leaving = _link_lanes(algebra, _multiply_lanes(algebra, series, lanes))
+        entering, leaving = link_lanes(algebra, multiply_lanes(algebra, series, lanes))
     else:
         entering = leaving = jnp.full((len(density), 1), algebra.one)
 
@@ -71,14 +71,16 @@ def sweep(
     return Messages(before, after)
 
 
-def _multiply_lanes(algebra: Algebra, series: tuple[Array, ...], lanes: int) -> Array:
+def multiply_lanes(algebra: Algebra, series: tuple[Array, ...], lanes: int) -> Array:
     """Per lane, the weight of going from each state before it to each state at its end."""
     states = len(series[1])
     identity = jnp.where(jnp.eye(states, dtype=bool), algebra.one, algebra.zero)
     return scan_lanes(filter_step(algebra), jnp.repeat(identity[..., None], lanes, -1), series, lanes)[0]
 
 
-def _link_lanes(algebra: Algebra, products: Float[Array, "states states lanes"]) -> tuple[Array, Array]:
+def link_lanes(algebra: Algebra, products: Float[Array, "states states lanes"]) -> tuple[Array, Array]:
+    """The messages that enter and leave each lane."""
+
     def advance(messages: Array, matrices: Array) -> tuple[Array, Array]:
         moved = algebra.plus(algebra.times(messages[:, None], matrices))
         return algebra.over(moved, algebra.plus(moved)), messages

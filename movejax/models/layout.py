@@ -158,6 +158,8 @@ class Layout:
         With `constants` (the coefficients that make each predictor 1), a whole simplex is read too, and
         a value for a parameter with a formula makes that parameter constant. Without, a simplex is skipped.
         """
+        if not values:
+            return {}
         rest, result = dict(values), {}
         for name, block in self.blocks.items():
             entries = block.entries_of(values)

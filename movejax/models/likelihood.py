@@ -36,29 +36,36 @@ class Likelihood:
 
     def __call__(self, coefficients: Array, arrays: Arrays) -> tuple[Array, Array]:
         """The log-likelihood, and the fields of an `Occupancy`, stacked."""
-        kernel, log_density, values = self._parts(coefficients, arrays)
-        loglik, probabilities = kernel.loglik(_with_known_states(log_density, arrays))
+        kernel, log_density, values = self.parts(coefficients, arrays)
+        loglik, probabilities = kernel.loglik(log_density)
+        return loglik, occupancy_of(self.tally(values, arrays, log_density, probabilities))
+
+    def tally(self, values: Values, arrays: Arrays, log_density: Array, probabilities: Array) -> Array:
+        """The sums over rows that an `Occupancy` comes from."""
         level = self.observation.level(values, arrays)
         # The trace of weight gives an empty state a level too.
         weights = jnp.where(arrays["seen"], probabilities + 1e-100, 0)
         ranked = jnp.where(jnp.isnan(level), 0, weights)
-        mean_density = (weights * jnp.maximum(log_density, IMPOSSIBLE)).sum(1) / weights.sum(1)
-        mean_level = (ranked * jnp.nan_to_num(level)).sum(1) / ranked.sum(1)
-        return loglik, lax.stop_gradient(jnp.stack([weights.sum(1), mean_density, mean_level]))
+        terms = (
+            weights,
+            weights * jnp.maximum(log_density, IMPOSSIBLE),
+            ranked,
+            ranked * jnp.nan_to_num(level),
+        )
+        return lax.stop_gradient(jnp.stack([term.sum(1) for term in terms]))
 
     def reported(self, coefficients: Array) -> Array:
         return self.layout.reported(coefficients)
 
     def decode(self, coefficients: Array, arrays: Arrays) -> tuple[Array, Array, Array]:
         """The log-likelihood, the state probabilities and the Viterbi path."""
-        kernel, log_density, _ = self._parts(coefficients, arrays)
-        log_density = _with_known_states(log_density, arrays)
+        kernel, log_density, _ = self.parts(coefficients, arrays)
         return *kernel.smooth(log_density), kernel.viterbi(log_density)
 
     def forecast(self, coefficients: Array, arrays: Arrays) -> tuple[Array, Values]:
         """Each row's state probabilities given the earlier rows, and the parameters."""
-        kernel, log_density, values = self._parts(coefficients, arrays)
-        return kernel.forecast(_with_known_states(log_density, arrays)), values
+        kernel, log_density, values = self.parts(coefficients, arrays)
+        return kernel.forecast(log_density), values
 
     def draw_states(self, coefficients: Array, arrays: Arrays, key: Array) -> tuple[Array, Values]:
         """A path from the state process alone, and the parameters."""
@@ -69,9 +76,12 @@ class Likelihood:
     def overreaches(self, coefficients: Array, arrays: Arrays) -> Array | bool:
         return self.process.overreaches(self.layout.values(coefficients, arrays.get("design")))
 
-    def _parts(self, coefficients: Array, arrays: Arrays) -> tuple[Kernel, Array, Values]:
+    def parts(self, coefficients: Array, arrays: Arrays) -> tuple[Kernel, Array, Values]:
+        """The state process, the log densities with known states imposed, and the parameters."""
         values = self.layout.values(coefficients, arrays.get("design"))
         log_density = self.observation.log_density(values, arrays)
+        if "barred" in arrays:
+            log_density = jnp.where(arrays["barred"], IMPOSSIBLE, log_density)
         shape = (self.states, len(arrays["starts"]))
         return self._kernel(values, arrays), jnp.broadcast_to(log_density, shape), values
 
@@ -80,16 +90,10 @@ class Likelihood:
         return self.process.kernel(self.layout.blocks, values, arrays, lanes)
 
     def pack(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Padded to one of a few lengths, and woven. Each added row is a segment in which nothing is seen."""
-        rows = len(arrays["starts"])
-        length = padded_length(rows)
-        lanes, packed = self.process.lanes(length, self.states), {}
-        for name, array in arrays.items():
-            padded = np.empty((*array.shape[:-1], length), array.dtype)
-            padded[..., :rows] = array
-            padded[..., rows:] = name == "starts" if array.dtype == bool else array[..., -1:]
-            packed[name] = weave(padded, lanes)
-        return packed
+        """Padded to one of a few lengths, and woven."""
+        length = padded_length(len(arrays["starts"]))
+        lanes = self.process.lanes(length, self.states)
+        return {name: weave(array, lanes) for name, array in padded(arrays, length).items()}
 
     def unpack(self, packed: Array, rows: int) -> np.ndarray:
         """A result by row, back in order. One that is the same for all rows keeps its axis of length 1."""
@@ -99,5 +103,15 @@ class Likelihood:
         return unweave(array, self.process.lanes(array.shape[-1], self.states))[..., :rows]
 
 
-def _with_known_states(log_density: Array, arrays: Arrays) -> Array:
-    return jnp.where(arrays["barred"], IMPOSSIBLE, log_density) if "barred" in arrays else log_density
+def occupancy_of(tally: Array) -> Array:
+    return jnp.stack([tally[0], tally[1] / tally[0], tally[3] / tally[2]])
+
+
+def padded(arrays: Mapping[str, np.ndarray], length: int) -> dict[str, np.ndarray]:
+    """Each added row is a segment in which nothing is seen."""
+    rows, longer = len(arrays["starts"]), {}
+    for name, array in arrays.items():
+        longer[name] = np.empty((*array.shape[:-1], length), array.dtype)
+        longer[name][..., :rows] = array
+        longer[name][..., rows:] = name == "starts" if array.dtype == bool else array[..., -1:]
+    return longer

@@ -73,6 +73,9 @@ class Markov(Process):
         transition = transition_block(states, self.transitions, fixed)
         return [transition, *initial_blocks(states, self.initial, transition, fixed)]
 
+    def mixes(self, blocks: Mapping[str, Block]) -> bool:
+        return all(pin is None for pin in blocks["transition"].fixed)
+
     def lanes(self, rows: int, states: int) -> int:
         return lane_count(rows, states)
 
@@ -81,8 +84,7 @@ class Markov(Process):
     ) -> Chain:
         transition = values["transition"]
         initial = values["initial"] if "initial" in values else stationary(transition[..., 0])[:, None]
-        mixing = all(pin is None for pin in blocks["transition"].fixed)
-        return Chain(initial, transition, arrays["starts"], lanes, mixing)
+        return Chain(initial, transition, arrays["starts"], lanes, self.mixes(blocks))
 
     def start(self, blocks: Mapping[str, Block], path: np.ndarray) -> dict[str, np.ndarray]:
         size = blocks["transition"].shape[0]

@@ -12,6 +12,7 @@ from movejax.inference.coordinates import Coordinates
 from movejax.inference.surface import Climb, Surface
 from movejax.models.likelihood import Occupancy
 from movejax.models.model import Model, by_name
+from movejax.models.panels import suited
 from movejax.models.partitions import Partitions
 from movejax.models.restrictions import constant_coefficients, fixed_coefficients, shared_groups
 from movejax.models.rows import Rows
@@ -48,8 +49,13 @@ class Problem:
             if angle in named and strength in named
         ]
         coordinates = Coordinates(root, self.fixed, shared, polar)
-        packed = self._likelihood.pack(self.series.arrays)
-        self.surface = Surface(self._likelihood, packed, coordinates, coordinates.mean(information))
+        self.surface = self._surface(self.series.arrays, coordinates, coordinates.mean(information))
+
+    def _surface(
+        self, arrays: Mapping[str, np.ndarray], coordinates: Coordinates, information: np.ndarray
+    ) -> Surface:
+        likelihood = suited(self._likelihood, len(arrays["starts"]))
+        return Surface(likelihood, likelihood.pack(arrays), coordinates, information)
 
     def _check_size(self, parameters: int) -> None:
         if parameters > MOST_PARAMETERS:
@@ -89,8 +95,7 @@ class Problem:
         picks = _runs(rows, PREVIEW_ROWS, 10 * RUN)
         arrays = {name: array[..., picks] for name, array in self.series.arrays.items()}
         arrays["starts"][:: 10 * RUN] = True
-        information = self.surface.information * PREVIEW_ROWS / rows
-        return replace(self.surface, data=self._likelihood.pack(arrays), information=information)
+        return self._surface(arrays, self.surface.coordinates, self.surface.information * PREVIEW_ROWS / rows)
 
     def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
         """From equal shares of the first variable, or the known states; then whatever the user gave."""

@@ -67,6 +67,10 @@ class Process(ABC):
         """What the kernel needs of the data besides `starts`, with rows on the last axis."""
         return {}
 
+    def mixes(self, blocks: Mapping[str, Block]) -> bool:
+        """Whether the kernel is a Markov `Chain` in which every move is possible."""
+        return False
+
     @abstractmethod
     def lanes(self, rows: int, states: int) -> int:
         """How the kernel wants its rows woven; 1 for the ordinary order."""
