@@ -110,6 +110,13 @@ def test_a_bout_far_longer_than_expected_and_an_outlier():
     assert short.score(table).sum() == pytest.approx(found.loglik, abs=1e-6)
 
 
+def test_a_short_series_inside_a_long_bout():
+    table = alternating([20])
+    found = at(SEEN | {"dwell.mean": [400, 400]}, table, mj.Poisson(), known="state")
+    # Of the 400 rows on which a series may begin, 19 are too near the bout's end.
+    assert found.loglik == pytest.approx(labelled_loglik(table, [np.log(381 / 400)]), abs=1e-6)
+
+
 def test_families_may_differ_by_state():
     table = alternating([2, 7, 9, 1, 3, 4])
     free = mj.FreeDwell(2, probability=[0.2, 0.3, 0.5], tail=4)
@@ -144,6 +151,14 @@ def test_durations_are_recovered_when_the_sampling_rate_changes():
     assert found.simulate(50)["time"].diff().iloc[1] == pytest.approx(
         table["time"].diff().median(), abs=pd.Timedelta("1s")
     )
+
+
+def test_uneven_tracks_are_not_put_on_a_grid():
+    hours = np.random.default_rng(0).uniform(0.5, 1.5, 24).cumsum() + 100 * (np.arange(24) >= 12)
+    table = alternating([8, 9, 7], hours).assign(x=np.arange(24.0) + 500, y=700.0)
+    found = at(SEEN, mj.read_tracks(table), mj.Exponential(rate=0.1))
+    assert len(found.decode()) == 24
+    assert any("1 long gap" in note for note in found.notes)
 
 
 def test_formulas_on_dwell_times_and_transitions():
