@@ -4,12 +4,14 @@ A Markov chain is ten times cheaper than explicit dwell times, and has fewer fal
 """
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from jax import Array
 
 from movejax.inference.compiling import compiled
+from movejax.inference.surface import Climb
 from movejax.models.layout import Layout
 from movejax.models.model import Model
 from movejax.models.problem import Problem
@@ -18,8 +20,11 @@ from movejax.models.process import Process
 ROUGHLY = 0.01  # the log-likelihood that a climb may leave ungained
 
 
-def pilot_values(problem: Problem) -> dict[str, Any]:
-    """By name, as a user would give them. Empty for a process that is already the simplest."""
+def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[Climb]]) -> dict[str, Any]:
+    """By name, as a user would give them, from the best of the climbs that `sound` keeps.
+
+    Empty for a process that is already the simplest.
+    """
     model, process = problem.specification.model, problem.specification.likelihood.process
     simpler = process.simpler()
     if simpler is None or not problem.surface.coordinates.size:
@@ -27,10 +32,11 @@ def pilot_values(problem: Problem) -> dict[str, Any]:
     pilot = Problem(_with_process(model, simpler), copy.copy(problem.series.rows))
     surface, rng = pilot.preview() or pilot.surface, np.random.default_rng(0)
     points = [pilot.first_start({}), *(pilot.random_start(rng) for _ in range(2 * len(model.states.labels)))]
-    climb = max((surface.climb(point, tolerance=ROUGHLY) for point in points), key=lambda own: own.loglik)
-    if not np.isfinite(climb.loglik):
+    climbs = sound(pilot, [surface.climb(point, tolerance=ROUGHLY) for point in points])
+    if not climbs:
         return {}
-    coefficients, layout = pilot.in_order(climb).coefficients, pilot.specification.layout
+    climb = max(climbs, key=lambda own: own.loglik)
+    coefficients, layout = pilot.inspector.in_order(climb).coefficients, pilot.specification.layout
     values = {}
     for name, (position, constraint) in layout.coefficients.items():
         if not name.startswith(("beta[", "initial[")):

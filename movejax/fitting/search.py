@@ -10,30 +10,31 @@ from movejax.fitting import horizon
 from movejax.fitting.pilot import pilot_values
 from movejax.fitting.progress import Progress
 from movejax.inference.surface import Climb, Summit, Surface
+from movejax.models.inspection import Inspector
 from movejax.models.problem import Problem
 
 SAME_OPTIMUM = 0.01  # in log-likelihood
 RIVAL = 8  # optima this close to the best show a rough surface, on which the best is easily missed
 RECURRENCES = 5
 
-# A state has collapsed if it holds fewer rows than this, and their log density is well above the others'.
-FEW_ROWS = 6
-SHARP = 2
-# With tied values a state can shrink for ever on many rows. It is then far sharper still, and never settles.
+# With tied values a state can shrink for ever on many rows. It is then this much sharper, and never settles.
 UNBOUNDED = 10
+COLLAPSE = "a state collapses onto a few rows or onto identical values"
 
 
 class Search(NamedTuple):
     summit: Summit
     starts: int
     reached: int  # how many starts ended at this optimum
-    collapsed: bool  # true only if every start did
+    collapsed: bool  # true only if there was no sound optimum to choose
+    ordered: bool
+    passed_over: str | None  # what was wrong with a higher optimum
 
 
 def search(
     problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
 ) -> Search:
-    first = problem.first_start(given or pilot_values(problem))
+    first = problem.first_start(given or pilot_values(problem, _sound))
     climbs, tried = _from_starts(problem, first, starts, seed, optimizer)
     while leaders := _leaders(_sound(problem, climbs) or climbs, 5 * RIVAL):
         best, surface = leaders[0], problem.surface
@@ -52,13 +53,32 @@ def search(
             "The likelihood is zero or undefined at every start. Check that known states need no forbidden "
             "transition, and that any density of your own is finite at its starting values."
         )
-    for climb in _sound(problem, finite):
+    return _choose(problem, finite, tried)
+
+
+def _choose(problem: Problem, climbs: list[Climb], tried: int) -> Search:
+    """The highest sound climb, settled. `climbs` are highest first."""
+    inspector, candidates, fault = problem.inspector, _sound(problem, climbs), None
+    for climb in candidates:
         summit = _settle(problem, climb)
-        occupancy = problem.occupancy(summit.climb)
-        unbounded = not summit.curvature.is_maximum and np.ptp(occupancy.log_density) > UNBOUNDED
-        if not (unbounded or _collapsed(problem, summit.climb)):
-            return Search(summit, tried, min(tried, _reached(finite, climb)), collapsed=False)
-    return Search(_settle(problem, finite[0]), tried, _reached(finite, finite[0]), collapsed=True)
+        if climb.loglik < climbs[0].loglik - SAME_OPTIMUM:
+            fault = _fault(inspector, climbs[0])
+        unbounded = not summit.curvature.is_maximum and inspector.sharpness(summit.climb) > UNBOUNDED
+        # Leaving a state empty only dodges the collapse.
+        dodges = fault == COLLAPSE and inspector.has_empty_state(summit.climb)
+        if not (unbounded or dodges or inspector.is_collapsed(summit.climb)):
+            reached = min(tried, _reached(climbs, climb))
+            return Search(summit, tried, reached, False, inspector.is_ordered(summit.climb), fault)
+    return Search(_settle(problem, climbs[0]), tried, _reached(climbs, climbs[0]), True, True, None)
+
+
+def _fault(inspector: Inspector, climb: Climb) -> str:
+    """Why a climb that was passed over was unsound."""
+    if inspector.is_collapsed(climb) or inspector.sharpness(climb) > UNBOUNDED:
+        return COLLAPSE
+    if not inspector.is_ordered(inspector.in_order(climb)):
+        return "the states are out of order, so the restrictions fall on other behaviours"
+    return "a formula winds an angle round the circle" if inspector.winds_round(climb) else COLLAPSE
 
 
 def _from_starts(
@@ -89,14 +109,15 @@ def _explore(
     # A pilot fit has tried starts of its own, at a tenth of the cost.
     thrift = 1 if problem.specification.likelihood.process.simpler() is None else 2
     fewest, most = (starts, starts) if starts else (6 * states // thrift**2, max(60, 16 * states) // thrift)
-    climbs, progress = [surface.climb(first, optimizer)], Progress("Fitting: start")
+    in_order = problem.inspector.in_order
+    climbs, progress = [in_order(surface.climb(first, optimizer))], Progress("Fitting: start")
     while len(climbs) < most:
         progress.advance()
         if len(climbs) >= fewest:
             tops = _leaders(_sound(problem, climbs), RIVAL)
             if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES / thrift:
                 break
-        climbs.append(surface.climb(problem.random_start(rng), optimizer))
+        climbs.append(in_order(surface.climb(problem.random_start(rng), optimizer)))
     return climbs
 
 
@@ -112,7 +133,7 @@ def _on_all_rows(
         climbs += [surface.climb(top.point, optimizer, inverse)] * _reached(tried, top)
         progress.advance()
     # A preview that lacks a rare state shows rival ways of using the spare one.
-    return climbs if len(tops) == 1 else [*climbs, surface.climb(first, optimizer)]
+    return climbs if len(tops) == 1 else [*climbs, problem.inspector.in_order(surface.climb(first, optimizer))]
 
 
 def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:
@@ -125,22 +146,22 @@ def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:
 
 
 def _sound(problem: Problem, climbs: list[Climb]) -> list[Climb]:
-    return [c for c in climbs if np.isfinite(c.loglik) and not _collapsed(problem, c)]
+    """Those that have not collapsed; of them, where there is a choice, those that mean what the model says."""
+    inspector = problem.inspector
+    sound = [climb for climb in climbs if np.isfinite(climb.loglik) and not inspector.is_collapsed(climb)]
+    if len(sound) < 2:
+        return sound
+    sound = [climb for climb in sound if inspector.is_ordered(climb)] or sound
+    plain = [climb for climb in sound if not inspector.winds_round(climb)]
+    best, best_plain = (max((climb.loglik for climb in some), default=-np.inf) for some in (sound, plain))
+    return plain if best_plain > best - 2 * RIVAL else sound
 
 
 def _settle(problem: Problem, climb: Climb) -> Summit:
-    summit = problem.surface.settle(problem.in_order(climb))
-    ordered = problem.in_order(summit.climb)
+    summit = problem.surface.settle(problem.inspector.in_order(climb))
+    ordered = problem.inspector.in_order(summit.climb)
     return summit if ordered is summit.climb else problem.surface.examine(ordered)
 
 
 def _reached(climbs: list[Climb], best: Climb) -> int:
     return sum(abs(climb.loglik - best.loglik) < SAME_OPTIMUM for climb in climbs)
-
-
-def _collapsed(problem: Problem, climb: Climb) -> bool:
-    if any(climb.coefficients[position] > limit for position, limit in problem.tie_limits.items()):
-        return True
-    rows, log_density, _ = problem.occupancy(climb)
-    few = (rows < FEW_ROWS) & (rows > 0.5)
-    return bool(few.any() and (log_density[few] > rows @ log_density / rows.sum() + SHARP).any())
