@@ -13,7 +13,7 @@ from timing import print_header, print_row, r_has, run_r, timed
 
 import movejax as mj
 from movejax.models.problem import Problem
-from movejax.models.rows import Rows
+from movejax.models.specification import as_rows
 
 NORMAL = {"value": mj.Normal()}
 HORIZONS = (30, 100, 200, 500)
@@ -42,7 +42,7 @@ def kernel_call(fit, method):
 
     @mj.jit
     def run(coefficients, arrays):
-        kernel, log_density, _ = likelihood._parts(coefficients, arrays)
+        kernel, log_density, _ = likelihood.parts(coefficients, arrays)
         result = getattr(kernel, method)(log_density)
         return result.probabilities if method == "smooth" else result
 
@@ -62,7 +62,7 @@ def once(call):
 
 def climbed(model, series, start):
     """The fit without the Hessian and the check of the horizon, neither of which mhsmm has."""
-    problem = Problem(model, Rows.of_table(series))
+    problem = Problem(model, as_rows(model, series))
     return problem.surface.climb(problem.first_start(start))
 
 

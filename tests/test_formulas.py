@@ -74,13 +74,20 @@ def test_predict_gives_every_probability_with_bounds(fit):
     ).all()
 
 
-def test_cyclic_effects_give_periodically_stationary_shares():
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "~ cosinor(hour, 12) + cosinor(hour, 8) + I(hour > 11)",
+        "~ cc(hour, df=3, lower_bound=0, upper_bound=24, constraints='center')",
+    ],
+)
+def test_cyclic_effects_give_periodically_stationary_shares(formula):
     model = gaussian("~ cosinor(hour, 24)", tz="Asia/Tokyo")
     waves = {
         f"beta[{m}].cosinor(hour, 24)[{w}]": a for m, a in [("1,2", 1.5), ("2,1", -1)] for w in ("cos", "sin")
     }
     drawn = mj.simulate(model, LEVELS | waves | {"beta.intercept": -2.5}, 1100)
-    fit = mj.fit(model, drawn)
+    fit = mj.fit(gaussian(formula, tz="Asia/Tokyo"), drawn)
     prediction = fit.predict({"hour": np.arange(24)})
     matrices = (
         prediction[prediction["parameter"].str.startswith("transition")]["estimate"]
@@ -155,7 +162,55 @@ def test_a_missing_covariate_is_filled_within_its_track_and_reported(table):
 
 def test_simulation_reuses_the_fitted_covariates(fit, table):
     drawn = fit.simulate(600, 2)
-    np.testing.assert_array_equal(drawn["metres"], np.resize(table["metres"], 1200))
+    expected = [np.resize(table.loc[table["id"] == name, "metres"], 600) for name in "12"]
+    np.testing.assert_array_equal(drawn["metres"], np.ravel(expected))
+    assert fit.simulate(covariates={"metres": [5, 7]})["metres"].tolist() == [5, 7]
+
+
+def test_a_formula_on_id_simulates_the_fitted_individuals(table):
+    fit = mj.fit(gaussian("~ id"), table.assign(id="seal " + table["id"].astype(str)))
+    assert fit.simulate(5, 2)["id"].tolist() == ["seal 1"] * 5 + ["seal 2"] * 5
+    with pytest.raises(mj.InputError, match="no more simulated tracks"):
+        fit.simulate(5, 9)
+
+
+def test_a_refused_prediction_leaves_the_fit_whole(fit):
+    before = fit.predict({"metres": 5})
+    for wrong in ({"metres": ["near"]}, {"site": ["bay"]}):
+        with pytest.raises(mj.InputError):
+            fit.predict(wrong)
+    pd.testing.assert_frame_equal(fit.predict(pd.Series([5], name="metres")), before)
+
+
+def test_factors_of_intervals_and_truth_values_can_be_predicted_at(table):
+    coded = table.assign(band=pd.cut(table["metres"], 2), wet=(table["site"] == "sea").astype("category"))
+    fit = mj.fit(mj.HMM(1, {"y": mj.Normal(mean="~ band * wet")}), coded)
+    means = coded.groupby(["band", "wet"])["y"].mean()
+    predicted = at(fit.predict(means.index.to_frame()), "y.mean[1]")
+    np.testing.assert_allclose(predicted["estimate"], means, atol=1e-4)
+    assert at(fit.predict({"wet": True}), "y.mean[1]")["estimate"].item() in predicted["estimate"].tolist()
+
+
+def test_noise_does_not_wind_an_angle_round_the_circle():
+    truth = {
+        "gamma": [0.8, 0.15],
+        "theta": [0, 3.1],
+        "sigma_x": 1,
+        "sigma_y": 1,
+        "transition": [[0.9, 0.1], [0.2, 0.8]],
+    }
+    for seed in range(8):
+        track = mj.simulate(mj.HMMM(2), truth, 500, seed=seed)
+        track.frame["temp"] = np.random.default_rng(seed + 99).normal(size=500)
+        assert abs(mj.fit(mj.HMMM(2, theta="~ temp"), track).estimates.loc["theta[2].temp", "estimate"]) < 1.5
+
+
+def test_an_angle_may_follow_a_direction_all_round_the_circle():
+    rng = np.random.default_rng(0)
+    wind = rng.uniform(-np.pi, np.pi, 500)
+    data = pd.DataFrame({"wind": wind, "heading": rng.vonmises(wind, 5)})
+    fit = mj.fit(mj.HMM(1, {"heading": mj.VonMises(mean="~ wind")}), data)
+    assert fit.estimates.loc["heading.mean[1].wind", "estimate"] == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize(

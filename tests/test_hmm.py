@@ -183,7 +183,7 @@ def test_known_states_name_the_states_and_stay_with_their_data(series):
     assert fit.estimates.loc["y.mean[high]", "estimate"] == pytest.approx(4, abs=0.3)
     assert (decoded.loc[labels == "low", "p_low"] == 1).all()
     assert (decoded["state"] == labels)[labels.notna()].all()
-    assert (fit.decode(series).loc[labels == "low", "p_low"] < 1).all()
+    assert (fit.decode(series.assign(seen=labels)).loc[labels == "low", "p_low"] < 1).all()
     with pytest.raises(mj.InputError, match=r"row 0 .* no state 'asleep'"):
         mj.fit(fit.model, series.assign(seen="asleep"))
 
@@ -223,6 +223,77 @@ def test_a_state_on_a_few_tied_rows_is_not_the_optimum(series):
     fit = mj.fit(gaussian(3), tied, start=spike)
     assert fit.converged
     assert fit.estimates.filter(like="y.sd", axis=0)["estimate"].min() > 0.01
+
+
+def test_an_empty_state_does_not_hide_a_collapse():
+    rng = np.random.default_rng(0)
+    y = np.cumsum(rng.random(600) < 0.08) % 2 * rng.normal(20, 5, 600)
+    fit = mj.fit(gaussian(), pd.DataFrame({"y": y}))
+    assert (fit.converged, "collapses" in fit.message) == (False, True)
+
+
+def test_a_state_of_exact_zeros_is_found():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        under_way = np.cumsum(rng.random(600) < 0.08) % 2
+        fit = mj.fit(mj.HMM(2, {"y": mj.Gamma()}), pd.DataFrame({"y": under_way * rng.gamma(8, 3, 600)}))
+        assert fit.converged, fit.message
+        assert (fit.decode()["state"] == under_way + 1).mean() > 0.99  # a lone move may count as rest
+
+
+def test_restrictions_fall_on_the_states_in_their_usual_order(series):
+    """The likelihood is higher with the labels swapped, which would answer another question."""
+    fit = mj.fit(gaussian(["low", "high"], fixed={"y.sd[low]": 1.5}), series)
+    assert fit.estimates.loc["y.mean[low]", "estimate"] < 1 < fit.estimates.loc["y.mean[high]", "estimate"]
+    start = {"y.mean": [2, 0, 5]}
+    partly = mj.fit(gaussian(3, fixed={"y.sd[3]": 1}), series, start=start, starts=1)
+    assert partly.estimates["estimate"][:3].is_monotonic_increasing
+
+
+def test_ids_and_times_are_recognised_however_they_are_held(series):
+    expected = mj.fit(gaussian(), series).loglik
+    renamed = series.rename(columns={"id": "animal_id", "time": "timestamp"})
+    for table in (
+        renamed.astype({"timestamp": str}),
+        series.set_index(["id", "time"]),
+        renamed[["animal_id", "y"]],
+    ):
+        assert mj.fit(gaussian(), table).loglik == expected
+    for table in (renamed.astype({"timestamp": str}), series.assign(time=series.index)):
+        with pytest.raises(mj.InputError, match="not evenly spaced and rising"):
+            mj.fit(gaussian(), table.sample(frac=1, random_state=0))
+    counts = series[:500].drop(columns="id").assign(fish=np.random.default_rng(0).poisson(2, 500))
+    assert "1 series" in str(mj.fit(gaussian(), counts))
+    daily = counts.assign(time=pd.date_range("2021", periods=500, freq="D", tz="Europe/Oslo"))
+    assert "500 rows every 1d" in str(mj.fit(gaussian(), daily))
+
+
+def test_a_table_from_movehmm_keeps_its_steps_and_angles(track):
+    fit = mj.fit(mj.StepTurn(2), track)
+    prepared = pd.DataFrame({"ID": track.frame["id"], "x": 0, "y": 0} | fit.series.observed)
+    assert mj.fit(mj.StepTurn(2), prepared.rename(columns={"turn": "angle"})).loglik == fit.loglik
+
+
+def test_tracks_sorted_out_of_order_are_refused(track):
+    with pytest.raises(mj.InputError, match="no longer in order"):
+        mj.fit(mj.StepTurn(2), replace(track, frame=track.frame.sort_values("time")))
+
+
+def test_a_categorical_column_keeps_its_order(series):
+    effort = pd.cut(series["y"], [-np.inf, 0, 3, np.inf], labels=["low", "mid", "high"])
+    fit = mj.fit(mj.HMM(["calm", "active"], {"effort": mj.Categorical()}), series.assign(effort=effort))
+    assert fit.estimates.loc["effort.probability[active,high]", "estimate"] > 0.5
+
+
+def test_estimates_can_start_another_fit_and_a_probability_can_be_fixed_at_zero(series):
+    fit = mj.fit(gaussian(), series)
+    assert mj.fit(gaussian(), series, start=fit.estimates["estimate"], starts=1).loglik == pytest.approx(
+        fit.loglik
+    )
+    dry = series.assign(y=series["y"].clip(0))
+    held = mj.fit(mj.HMM(2, {"y": mj.Gamma(zero_mass=[None, 0])}), dry)
+    assert held.converged
+    assert (held.decode().loc[dry["y"] == 0, "state"] == 1).all()
 
 
 def test_an_empty_state_is_named_and_rows_still_sum_to_one(series):

@@ -32,9 +32,7 @@ def build_model(
     options: dict[str, Any] = {name: value for name, value in {**common, **walk}.items() if value} | {
         "fixed": values
     }
-    by_parameter: dict[str, Any] = {
-        name: f"~ {text}" for name, text in _pairs(formulas, "~", "--formula").items()
-    }
+    by_parameter = _formulas(formulas)
     if dwell or kind == "hsmm":
         on_dwell = {name: by_parameter.pop(name) for name in [*by_parameter] if name.startswith("dwell.")}
         each = [_dwell(family.strip(), on_dwell) for family in (dwell or "negative-binomial").split(",")]
@@ -50,6 +48,17 @@ def build_model(
     _check_owners([name.rpartition(".")[0] or name for name in by_parameter], families)
     observe = {column: _distribution(column, family, by_parameter) for column, family in families.items()}
     return mj.StepTurn(labels, observe=observe, **options)
+
+
+def _formulas(items: list[str]) -> dict[str, Any]:
+    """By parameter: one formula, or for names such as `step.mean[2]` a dict by state."""
+    formulas: dict[str, Any] = {}
+    for target, text in _pairs(items, "~", "--formula").items():
+        name, _, state = target.removesuffix("]").partition("[")
+        if name in formulas and not (state and isinstance(formulas[name], dict)):
+            raise mj.InputError(f"--formula is given both for all states of {name} and for one. Keep either.")
+        formulas[name] = formulas.get(name, {}) | {state: f"~ {text}"} if state else f"~ {text}"
+    return formulas
 
 
 def _dwell(family: str, formulas: Mapping[str, str]) -> mj.Distribution:

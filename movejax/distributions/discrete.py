@@ -125,7 +125,7 @@ class Categorical(Distribution):
 
     def adapted(self, values: ndarray) -> Self:
         adapted = copy.copy(self)
-        present = {_plain(value) for value in values.tolist() if _is_present(value)}
+        present = {plain_label(value) for value in values.tolist() if _is_present(value)}
         adapted.categories = self.categories or tuple(sorted(present, key=lambda v: (isinstance(v, str), v)))
         if not 2 <= len(adapted.categories) <= MOST_CATEGORIES:
             raise InputError(
@@ -167,6 +167,6 @@ def _is_present(value: Any) -> bool:
     return value is not None and value == value
 
 
-def _plain(value: Any) -> Any:
+def plain_label(value: Any) -> Any:
     """2, not 2.0: a column of whole numbers with gaps is stored as floats."""
     return int(value) if isinstance(value, float) and value.is_integer() else value

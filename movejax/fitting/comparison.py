@@ -10,6 +10,7 @@ from movejax.errors import InputError
 from movejax.fitting.fit import fit
 from movejax.fitting.progress import Progress
 from movejax.fitting.result import Fit
+from movejax.fitting.seeds import generator
 from movejax.models.model import Model
 from movejax.models.specification import Data, as_rows
 
@@ -22,7 +23,11 @@ def compare(fits: Mapping[str, Fit] | Iterable[Fit]) -> pd.DataFrame:
     Raises:
         InputError: If the likelihoods are not of the same observations.
     """
-    named = dict(fits) if isinstance(fits, Mapping) else dict(enumerate(fits))
+    named = (
+        dict(fits)
+        if isinstance(fits, Mapping)
+        else dict(enumerate([fits] if isinstance(fits, Fit) else fits))
+    )
     if not named or not all(isinstance(one, Fit) for one in named.values()):
         raise InputError("compare takes a list or a dict of results of mj.fit.")
     (first_name, first), *others = named.items()
@@ -80,7 +85,7 @@ def cross_validate(
     def part(chosen: np.ndarray) -> Data:
         return rows.tracks.select(chosen) if rows.tracks else rows.frame[rows.ids.isin(chosen)]
 
-    fold_of = np.random.default_rng(seed).permutation(len(ids)) % folds
+    fold_of = generator(seed).permutation(len(ids)) % folds
     progress, tables = Progress("Cross-validating: fold"), []
     for fold in np.unique(fold_of):
         trained = fit(model, part(ids[fold_of != fold]), seed=seed, **options)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from movejax.distributions.special import scipy_special
 from movejax.errors import InputError
+from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
 from movejax.models.likelihood import Likelihood
 from movejax.models.specification import Series, Specification
@@ -69,7 +70,7 @@ def residuals(
         coefficients, likelihood.pack(series.arrays)
     )
     values = {name: likelihood.unpack(value, count) for name, value in values.items()}
-    weights, rng, columns = likelihood.unpack(forecasts, count), np.random.default_rng(seed), {}
+    weights, rng, columns = likelihood.unpack(forecasts, count), generator(seed), {}
     for name, (up_to, at) in likelihood.observation.cumulative(values, series.observed).items():
         quantile = (weights * (up_to - rng.random(count) * at)).sum(0)
         # Beyond 8 standard deviations a CDF rounds to 1; the same cap serves both tails.

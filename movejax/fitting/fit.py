@@ -7,8 +7,9 @@ from typing import Any, Literal
 from movejax.errors import InputError
 from movejax.fitting.result import Fit
 from movejax.fitting.search import search
+from movejax.fitting.seeds import checked
 from movejax.inference.optimisers import OPTIMISERS
-from movejax.models.model import Model
+from movejax.models.model import Model, by_name
 from movejax.models.problem import Problem
 from movejax.models.specification import Data, as_rows
 from movejax.tracks.durations import Duration
@@ -45,9 +46,8 @@ def fit(
         )
     if starts is not None and not (isinstance(starts, Integral) and 1 <= starts <= MOST_STARTS):
         raise InputError(f"starts is a number from 1 to {MOST_STARTS:,}. Starting values go in start=.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed is a whole number of at least 0, not {seed!r}.")
     if optimizer not in OPTIMISERS:
         raise InputError(f"optimizer is 'bfgs' or 'lbfgs', not {optimizer!r}.")
+    given = by_name({} if start is None else start)
     problem = Problem(model, as_rows(model, data, step))
-    return Fit(problem, search(problem, starts, start or {}, seed, optimizer))
+    return Fit(problem, search(problem, starts, given, checked(seed), optimizer))

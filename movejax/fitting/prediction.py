@@ -1,6 +1,5 @@
 """Fitted parameters, transitions and long-run shares at chosen covariates, with intervals."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,21 +10,19 @@ import pandas as pd
 from jax import Array, lax
 
 from movejax.errors import InputError
+from movejax.fitting.cycles import Clock, clocks
 from movejax.fitting.tables import COLUMNS, group_by_range, usable_errors
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import AboveOne, simplex
 from movejax.inference.curvature import wald_table
 from movejax.inference.surface import Summit
 from movejax.models.blocks import logit_of_shares
-from movejax.models.formula_syntax import parse
-from movejax.models.formulas import covariates
+from movejax.models.formulas import as_table, covariates
 from movejax.models.likelihood import Likelihood
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 from movejax.tracks.wording import listed
 
-# Steps of history behind a periodically stationary share, where no short run of whole cycles exists.
-LONG_HISTORY = 2000
 ROWS_AT_ONCE = 20_000
 
 
@@ -34,34 +31,27 @@ def predict(
 ) -> pd.DataFrame:
     training = covariates(specification.training, specification.variables, specification.model.tz)[0]
     grid = _grid(specification, training, given)
-    advances, history = _cycles(specification, training)
+    cycles, history = clocks(specification, training)
     size = max(1, ROWS_AT_ONCE // history)
     pieces = [
-        _table(specification, summit, grid[at : at + size], advances, history)
+        _table(specification, summit, grid[at : at + size], cycles, history)
         for at in range(0, len(grid), size)
     ]
     return pd.concat(pieces, ignore_index=True)
 
 
 def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> pd.DataFrame:
-    if given is None or (isinstance(given, Mapping) and not given):
-        grid = pd.DataFrame(index=range(1))
-    elif isinstance(given, pd.DataFrame):
-        grid = given.reset_index(drop=True)
-    else:
-        try:
-            grid = pd.DataFrame(given if any(map(np.ndim, given.values())) else [given]).reset_index(
-                drop=True
-            )
-        except (ValueError, AttributeError):
-            raise InputError(
-                "Give covariates as a DataFrame, or as a dict of columns of one length."
-            ) from None
-    known = {*specification.variables, *specification.training.frame.columns}
-    if unknown := [name for name in grid.columns if name not in known]:
+    grid = as_table({} if given is None else given)
+    unused = [name for name in grid.columns if name not in specification.variables]
+    # A whole table of data may be given, of which the covariates are some columns.
+    is_data = (
+        isinstance(given, pd.DataFrame)
+        and {*unused} < {*grid}
+        and {*unused} <= {*specification.training.frame}
+    )
+    if unused and not is_data:
         raise InputError(
-            f"The fit has no covariate {listed(unknown)}. "
-            f"It uses {listed(specification.variables) or 'none'}."
+            f"The fit has no covariate {listed(unused)}. It uses {listed(specification.variables) or 'none'}."
         )
     grid = grid[[name for name in grid.columns if name in specification.variables]]
     if not len(grid) or grid.isna().any(axis=None):
@@ -77,39 +67,18 @@ def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> p
     return grid.assign(**typical)
 
 
-def _cycles(
-    specification: Specification, training: pd.DataFrame
-) -> tuple[dict[str, tuple[float, float]], int]:
-    """The advance a row and the period of each cyclic covariate, and how many rows make whole cycles."""
-    blocks = specification.model.process.blocks(specification.model.states, specification.model.fixed)
-    formulas = {formula for block in blocks for formula in block.formulas if formula}
-    periods = {name: period for formula in formulas for name, period in parse(formula).cycles.items()}
-    within, cycles, history = ~specification.training.starts[1:], {}, 1
-    for name, period in periods.items():
-        changes = np.diff(training[name].to_numpy(float))[within] % period
-        advance = float(np.median(changes)) if len(changes) else 0
-        # A direction or a season's label is cyclic too, but does not tick round like a clock.
-        if advance and np.mean(np.abs(changes - advance) <= 0.25 * advance) > 0.8:
-            rows = period / advance
-            whole = abs(rows - round(rows)) < 1e-3 * rows
-            cycles[name] = (period / round(rows) if whole else advance, period)
-            history = math.lcm(history, round(rows) if whole else LONG_HISTORY)
-    return cycles, min(history, 5 * LONG_HISTORY)
-
-
 def _table(
     specification: Specification,
     summit: Summit,
     grid: pd.DataFrame,
-    cycles: Mapping[str, tuple[float, float]],
+    cycles: Mapping[str, Clock],
     history: int,
 ) -> pd.DataFrame:
     # Each row of the grid comes last in a run that steps through the cycles before it.
     runs = grid.loc[grid.index.repeat(history)].reset_index(drop=True)
-    for name, (advance, period) in cycles.items():
-        back = np.tile(np.arange(history)[::-1], len(grid))
-        runs[name] = np.where(back > 0, (runs[name] - advance * back) % period, runs[name])
-    design = specification.design(specification.designs(Rows.of_table(runs, even=False)))
+    for name, clock in cycles.items():
+        runs[name] = clock.earlier(runs[name].to_numpy(float), np.tile(np.arange(history)[::-1], len(grid)))
+    design = specification.design(specification.designs(Rows(runs, runs.index == 0)))
     spread = summit.coefficient_spread
     run = compiled(_with_slopes, specification.likelihood, history)
     links, slopes = map(np.asarray, run(summit.climb.coefficients, spread.moves.T, design))

@@ -39,7 +39,7 @@ class Fit:
         self._search, self._summit, self._occupancy = (
             search,
             search.summit,
-            problem.occupancy(search.summit.climb),
+            problem.inspector.occupancy(search.summit.climb),
         )
         self._coefficients = search.summit.climb.coefficients
 
@@ -140,8 +140,8 @@ class Fit:
     ) -> Tracks | pd.DataFrame:
         """New data like those fitted, with the true `state`: `tracks` series of `steps` rows each.
 
-        `steps` defaults to the rows of `covariates`, or else of the fitted data. Covariates are repeated
-        as needed, from those given or those fitted; `hour` and its kin come from the simulated times.
+        Each takes the covariates of one fitted track in turn, or those given, repeated as needed; `steps`
+        defaults to their mean length. `hour` and its kin come from the simulated times.
         """
         return simulation.simulate_like(
             self.specification, self._coefficients, steps, tracks, seed, covariates

@@ -133,7 +133,9 @@ def _on_all_rows(
         climbs += [surface.climb(top.point, optimizer, inverse)] * _reached(tried, top)
         progress.advance()
     # A preview that lacks a rare state shows rival ways of using the spare one.
-    return climbs if len(tops) == 1 else [*climbs, problem.inspector.in_order(surface.climb(first, optimizer))]
+    return (
+        climbs if len(tops) == 1 else [*climbs, problem.inspector.in_order(surface.climb(first, optimizer))]
+    )
 
 
 def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:

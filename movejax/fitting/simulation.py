@@ -11,7 +11,9 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting import horizon
+from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
+from movejax.models.formulas import as_table
 from movejax.models.formulas import covariates as covariate_table
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model, by_name
@@ -70,14 +72,15 @@ def simulate_like(
     training = replace(specification.training, step=specification.training.typical_step)
     if covariates is None:
         recorded = [name for name in specification.variables if name not in CLOCK or name in training.frame]
-        covariates = covariate_table(training, recorded, specification.model.tz)[0]
-        steps = len(training) if steps is None else steps
+        covariates = covariate_table(training, recorded, specification.model.tz)[0].assign(id=training.ids)
     return _draw(specification, coefficients, _schedule(training, steps, tracks, covariates), seed)
 
 
 def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.DataFrame | None) -> Rows:
     """Rows with ids, times and covariates, all at the template's first position."""
-    steps = len(covariates) if steps is None and covariates is not None else steps
+    covariates = None if covariates is None else as_table(covariates)
+    if covariates is not None and steps is None:
+        steps = len(covariates) // (covariates["id"].nunique() if "id" in covariates else 1)
     if not (isinstance(steps, Integral) and isinstance(tracks, Integral) and steps > 0 and tracks > 0):
         raise InputError(f"steps and tracks must be positive whole numbers; they are {steps} and {tracks}.")
     check_rows(steps * tracks, "the simulation")
@@ -92,21 +95,34 @@ def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.Dat
         first = np.isnan(template.positions[0]).argmin()
         columns |= {name: position[first] for name, position in zip("xy", template.positions, strict=True)}
     frame = pd.DataFrame(columns)
-    if covariates is not None and not covariates.empty:
-        repeated = covariates.iloc[np.arange(len(frame)) % len(covariates)].reset_index(drop=True)
-        frame = frame.assign(**{name: column for name, column in repeated.items() if name not in frame})
+    if covariates is not None and len(covariates):
+        repeated = _repeated(covariates, steps, tracks)
+        frame = frame.assign(**{str(name): column for name, column in repeated.items() if name not in frame})
+        if "id" in repeated and tracks <= covariates["id"].nunique():
+            frame["id"] = pd.Categorical(repeated["id"].astype(str) if template.tracks else repeated["id"])
     like = template.tracks and replace(template.tracks, frame=frame, step=template.step, notes=(), files=())
     return Rows(frame, row == 0, like, template.step)
+
+
+def _repeated(covariates: pd.DataFrame, steps: int, tracks: int) -> pd.DataFrame:
+    """With ids, each simulated track takes one id's rows, in turn. Without, they take the rows as they come."""
+    if "id" not in covariates:
+        return covariates.iloc[np.arange(steps * tracks) % len(covariates)].reset_index(drop=True)
+    sources = list(covariates.groupby(pd.factorize(covariates["id"])[0]).indices.values())
+    picks = [np.resize(sources[track % len(sources)], steps) for track in range(tracks)]
+    return covariates.iloc[np.concatenate(picks)].reset_index(drop=True)
 
 
 def _draw(
     specification: Specification, coefficients: np.ndarray, rows: Rows, seed: int
 ) -> Tracks | pd.DataFrame:
-    likelihood, rng = specification.likelihood, np.random.default_rng(seed)
+    likelihood, rng = specification.likelihood, generator(seed)
     if rows.tracks is not None and (own := {"x", "y", *GEOMETRY} & {*specification.variables}):
         raise InputError(
             f"Cannot simulate: a formula uses {min(own)}, which depends on the track being drawn."
         )
+    if "id" in specification.variables and not rows.ids.isin(specification.training.ids.categories).all():
+        raise InputError("A formula uses id, so there can be no more simulated tracks than fitted ones.")
     arrays = likelihood.pack(specification.schedule(rows, specification.designs(rows)))
     likelihood = horizon.simulating(specification, coefficients, arrays).likelihood
     key = jax.random.key(rng.integers(2**63))

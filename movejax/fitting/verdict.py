@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from movejax.fitting.search import Search
+from movejax.fitting.search import COLLAPSE, Search
 from movejax.inference.constraints import Unit
+from movejax.models.inspection import EMPTY
 from movejax.models.likelihood import Occupancy
 from movejax.models.specification import Specification
 from movejax.tracks.wording import listed
@@ -29,20 +30,24 @@ def judge(specification: Specification, search: Search, occupancy: Occupancy) ->
             if undetermined[position]:
                 far_out = constraint.has_boundary and abs(summit.reported[position]) > FAR_OUT
                 # A positive number may be large or small through its units, so its state must be in use.
-                at_end = far_out and (isinstance(constraint, Unit) or occupancy.rows.min() > 0.5)
+                at_end = far_out and (isinstance(constraint, Unit) or occupancy.rows.min() > EMPTY)
                 (on_boundary if at_end else not_identified).append(name)
     sentences = [_outcome(search)]
-    if len(empty := labels[occupancy.rows < 0.5]):
+    if len(empty := labels[occupancy.rows < EMPTY]):
         sentences.append(f"No row is in state {listed(empty)}: try fewer states.")
     if on_boundary:
         sentences.append(f"On the boundary, so with no interval: {', '.join(on_boundary)}.")
     if not_identified:
         sentences.append(f"Not identified by the data: {', '.join(not_identified)}.")
-    if (np.diff(occupancy.level) < -1e-6 * np.abs(occupancy.level[1:])).any():
-        sentences.append("The states are not in the usual order, because the model's restrictions name them.")
+    if not search.ordered:
+        sentences.append(
+            "The states are not in the usual order, as the model's restrictions do not allow it."
+        )
+    if search.passed_over:
+        sentences.append(f"A higher optimum was passed over: there, {search.passed_over}.")
     if specification.likelihood.process.horizon and specification.widened() is None:
         sentences.append("The horizon is at its limit, so longer bouts are approximated: use a longer step.")
-    if search.starts > 1 and search.reached == 1:
+    if search.starts > 1 and search.reached == 1 and not search.collapsed:
         sentences.append("Only one start reached this optimum, so there may be a better one: raise starts.")
     return Verdict(" ".join(sentences), on_boundary, not_identified)
 
@@ -51,8 +56,8 @@ def _outcome(search: Search) -> str:
     curvature = search.summit.curvature
     if search.collapsed:
         return (
-            "Not converged: a state collapses onto a few rows or onto identical values. "
-            "Try fewer states or more starts, and do not interpolate across long gaps."
+            f"Not converged: {COLLAPSE}. "
+            "Try fewer states or a distribution with a zero mass, and do not interpolate across long gaps."
         )
     if not curvature.finite:
         return "Not converged: the likelihood has no finite curvature here. Simplify the model."

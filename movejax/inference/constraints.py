@@ -49,7 +49,9 @@ class Positive(Constraint):
     has_boundary = True
 
     def constrain(self, link: Any) -> Any:
-        return link.__array_namespace__().exp(link)
+        # The cap keeps derivatives finite where a parameter runs off to infinity.
+        xp = link.__array_namespace__()
+        return xp.exp(xp.minimum(link, 100))
 
     def unconstrain(self, value: np.ndarray) -> np.ndarray:
         return np.log(value)
@@ -69,7 +71,7 @@ class AboveOne(Positive):
 
 
 class Unit(Constraint):
-    description = "strictly between 0 and 1"
+    description = "from 0 to 1"
     has_boundary = True
 
     def constrain(self, link: Any) -> Any:
@@ -85,8 +87,6 @@ class Unit(Constraint):
 
 class Simplex(Unit):
     """Probabilities that sum to one."""
-
-    description = "from 0 to 1"
 
 
 class Angle(Constraint):

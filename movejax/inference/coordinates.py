@@ -81,10 +81,6 @@ class Coordinates:
         nearest = self._offset + self.members @ self.mean(coefficients)
         return bool((np.abs(nearest - coefficients) <= 1e-9 * (1 + np.abs(nearest))).all())
 
-    def generic(self) -> np.ndarray:
-        """Admissible coefficients that are equal only where they must be."""
-        return self._offset + self.members @ np.sqrt(np.arange(self.size) + 2.5)
-
 
 def _whiten(effects: np.ndarray) -> tuple[np.ndarray, int]:
     """A matrix that makes the columns orthonormal and mixes only those that overlap, and their rank."""

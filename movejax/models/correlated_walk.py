@@ -30,6 +30,8 @@ class CorrelatedWalk(Observation):
     scores_first_step: bool
     options: Mapping[str, Any] = field(compare=False)  # formulas and fixed values; they shape only the blocks
 
+    columns = ()
+
     def needs_tracks(self, columns: Collection[str]) -> bool:
         return True
 
@@ -54,7 +56,7 @@ class CorrelatedWalk(Observation):
         return {"move": move, "previous": np.where(np.isnan(move), move, np.where(unknown, 0, previous))}
 
     def unit(self, rows: Rows) -> str | None:
-        return "degrees" if self.in_degrees else rows.unit
+        return "degrees" if self.in_degrees and rows.geographic else rows.unit
 
     def check_variation(self, observed: Observed) -> None:
         east, north = (

@@ -33,7 +33,7 @@ _SYNTAX = (
 class Parsed(NamedTuple):
     formula: "SimpleFormula"
     variables: tuple[str, ...]
-    cycles: dict[str, float]  # the period of each variable in a cosinor term
+    cycles: set[tuple[str, float]]  # the variable and the period of each cyclic term
 
 
 @lru_cache(maxsize=256)
@@ -57,14 +57,14 @@ def parse(text: str) -> Parsed:
         raise refuse(f"{str(error).splitlines()[0]} An example is '~ temp + cosinor(hour, 24)'.") from None
     if not isinstance(formula, SimpleFormula) or not len(formula):
         raise refuse("write only a right-hand side, such as '~ temp'.")
-    variables, cycles = {}, {}
+    variables, cycles = {}, set()
     for factor in (factor for term in formula for factor in term.factors):
         if factor.eval_method.name == "LOOKUP":
             variables[factor.expr] = None
         elif factor.eval_method.name == "PYTHON":
             try:
                 _read_python(factor.expr, variables, cycles)
-            except (ValueError, SyntaxError) as error:
+            except (ValueError, SyntaxError, TypeError) as error:
                 raise refuse(str(error)) from None
     return Parsed(formula, tuple(variables), cycles)
 
@@ -81,7 +81,7 @@ def _outside_calls(text: str) -> str:
     return "".join(kept)
 
 
-def _read_python(code: str, variables: dict[str, None], cycles: dict[str, float]) -> None:
+def _read_python(code: str, variables: dict[str, None], cycles: set[tuple[str, float]]) -> None:
     """Note the variables and cycles of one factor. Raises ValueError for anything not allowed."""
     quoted = {f"_quoted{number}": name for number, name in enumerate(re.findall(r"`([^`]*)`", code))}
     aliases = iter(quoted)
@@ -108,16 +108,24 @@ def _check_arithmetic(node: ast.BinOp) -> None:
         raise ValueError(f"write {ast.unparse(node)} as a plain number.")
 
 
-def _check_call(call: ast.Call, cycles: dict[str, float], quoted: dict[str, str]) -> None:
+def _check_call(call: ast.Call, cycles: set[tuple[str, float]], quoted: dict[str, str]) -> None:
     function, settings = ast.unparse(call.func), [*call.args[1:], *call.keywords]
     if function == "cosinor":
         match [*call.args, *(keyword.value for keyword in call.keywords)]:
             case [ast.Name(id=name), ast.Constant(value=int() | float() as period)] if period > 0:
-                name = quoted.get(name, name)
-                cycles[name] = max(period, cycles.get(name, 0))
+                cycles.add((quoted.get(name, name), period))
             case _:
                 raise ValueError("cosinor takes a column and a positive period, as in cosinor(hour, 24).")
-    elif function in ("poly", "bs", "cr", "cc"):
+    if function == "cc":
+        bounds = {k.arg: ast.literal_eval(k.value) for k in call.keywords if str(k.arg).endswith("_bound")}
+        if len(bounds) < 2 or not (call.args and isinstance(call.args[0], ast.Name)):
+            raise ValueError(
+                "cc takes a column and its cycle: cc(hour, df=5, lower_bound=0, upper_bound=24)."
+            )
+        cycles.add(
+            (quoted.get(call.args[0].id, call.args[0].id), bounds["upper_bound"] - bounds["lower_bound"])
+        )
+    if function in ("poly", "bs", "cr", "cc"):
         sizes = [s for s in settings if getattr(s, "arg", "df") in ("df", "degree")]
         for size in (s.value if isinstance(s, ast.keyword) else s for s in sizes):
             if not (isinstance(size, ast.Constant) and size.value in range(MOST_COLUMNS)):

@@ -2,19 +2,29 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from movejax.distributions.discrete import plain_label
 from movejax.errors import InputError
 from movejax.models.formula_syntax import MOST_COLUMNS, OWN_FUNCTIONS, parse
 from movejax.models.rows import Rows
 from movejax.tracks.wording import counted, listed
 
 INTERCEPT = "intercept"
+
+
+def as_table(given: Any) -> pd.DataFrame:
+    """Covariates that a user gave as a DataFrame, a named Series, or a dict of columns or single values."""
+    try:
+        single = isinstance(given, Mapping) and not any(map(np.ndim, given.values()))
+        return pd.DataFrame([given] if single else given).reset_index(drop=True)
+    except (ValueError, TypeError):
+        raise InputError("Give covariates as a DataFrame, or as a dict of columns of one length.") from None
 
 
 def covariates(rows: Rows, names: Iterable[str], tz: str) -> tuple[pd.DataFrame, list[str]]:
@@ -48,15 +58,17 @@ class Coding:
     text: str
     spec: Any  # formulaic's ModelSpec
     columns: tuple[str, ...]
+    texts: tuple[str, ...]  # the variables that are not numbers
 
     @classmethod
     def learn(cls, text: str, table: pd.DataFrame) -> tuple[Self, np.ndarray]:
         """The coding, and the training data's columns as the rows of a matrix."""
         parsed = parse(text)
-        table = _plain(table[list(parsed.variables)])
+        texts = tuple(name for name in parsed.variables if table[name].dtype.kind not in "iufb")
+        table = _plain(table[list(parsed.variables)], texts)
         _check_width(text, table)
         matrix = _evaluate(text, parsed.formula, table)
-        coding = cls(text, matrix.model_spec, tuple(map(_tidy, matrix.model_spec.column_names)))
+        coding = cls(text, matrix.model_spec, tuple(map(_tidy, matrix.model_spec.column_names)), texts)
         if len(coding.columns) > MOST_COLUMNS:
             raise _too_wide(text, len(coding.columns))
         return coding, coding._checked(matrix, table)
@@ -64,7 +76,7 @@ class Coding:
     def apply(self, table: pd.DataFrame) -> np.ndarray:
         from formulaic.errors import DataMismatchWarning
 
-        table = _plain(table[list(parse(self.text).variables)])
+        table = _plain(table[list(parse(self.text).variables)], self.texts)
         for name, levels in self.levels.items():
             if name in table and len(unseen := table[name][~table[name].isin(levels)].unique()):
                 raise InputError(
@@ -95,17 +107,26 @@ class Coding:
         return design
 
 
-def _plain(table: pd.DataFrame) -> pd.DataFrame:
-    """Floats, since integer powers overflow, and factors without the levels that never occur."""
+def _plain(table: pd.DataFrame, texts: Collection[str]) -> pd.DataFrame:
+    """Text, or floats, since integer powers overflow. Factors keep their order, less unused levels."""
     plain = {}
     for name, column in table.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            plain[name] = column.cat.remove_unused_categories()
+        if name not in texts:
+            try:
+                plain[name] = column.astype(float)
+            except (ValueError, TypeError):
+                raise InputError(
+                    f"The covariate {name!r} was fitted as numbers, but here holds text."
+                ) from None
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            plain[name] = column.cat.remove_unused_categories().cat.rename_categories(_level)
         else:
-            plain[name] = (
-                column.astype(float) if column.dtype.kind in "iufb" else column.astype(str).astype(object)
-            )
+            plain[name] = column.map({value: _level(value) for value in column.unique()}).astype(object)
     return pd.DataFrame(plain, index=table.index)
+
+
+def _level(value: Any) -> str:
+    return str(plain_label(value))
 
 
 def _check_width(text: str, table: pd.DataFrame) -> None:

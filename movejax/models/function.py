@@ -17,7 +17,7 @@ from movejax.inference.constraints import Parameter, real, simplex
 from movejax.models.blocks import Axis, Block
 from movejax.models.layout import Values
 from movejax.models.observation import Observation, Observed, filled
-from movejax.models.rows import GEOMETRY, Rows
+from movejax.models.rows import Rows
 from movejax.models.streams import Stream
 
 
@@ -49,9 +49,6 @@ class FunctionObservation(Observation):
         )
         parts = [str((traced, *parameters)).encode(), *(np.asarray(c).tobytes() for c in traced.consts)]
         return cls(function, dict(parameters), columns, hashlib.sha256(b"".join(parts)).digest())
-
-    def needs_tracks(self, columns: Collection[str]) -> bool:
-        return any(name in GEOMETRY and name not in columns for name in self.columns)
 
     def adapted(self, rows: Rows) -> Self:
         return replace(self, program=self.of(self.function, self.parameters).program)

@@ -1,5 +1,6 @@
 """Where each block's coefficients lie in one vector, what they are called, and how they give values."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -11,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from movejax.errors import InputError
-from movejax.inference.constraints import Constraint, angle, real
+from movejax.inference.constraints import Constraint, Unit, angle, real
 from movejax.kernels.algebra import add_all
 from movejax.models.blocks import Block, SimplexBlock
 from movejax.models.formulas import INTERCEPT
@@ -198,6 +199,8 @@ def _link(name: str, value: Any, constraint: Constraint) -> float:
             link = float(constraint.unconstrain(np.array(float(value))))
     except (TypeError, ValueError):
         link = np.nan
+    if isinstance(constraint, Unit) and np.isinf(link):  # 0 or 1, as nearly as leaves the derivatives finite
+        return math.copysign(30, link)
     if not np.isfinite(link):
         raise InputError(f"{name} must be {constraint.description}, not {value}.")
     return link

@@ -21,8 +21,9 @@ class Occupancy(NamedTuple):
     """What each state's own rows are like."""
 
     rows: np.ndarray  # the expected number with an observation
-    log_density: np.ndarray  # their mean in that state
-    level: np.ndarray  # the mean of `Observation.level`
+    level: np.ndarray  # their mean of `Observation.level`
+    dense_rows: np.ndarray  # the expected number without a zero that has a mass
+    log_density: np.ndarray  # their mean in that state, given that they have no such zero
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,13 @@ class Likelihood:
         # The trace of weight gives an empty state a level too.
         weights = jnp.where(arrays["seen"], probabilities + 1e-100, 0)
         ranked = jnp.where(jnp.isnan(level), 0, weights)
+        dense = jnp.where(arrays["dense"], weights, 0) if "dense" in arrays else weights
         terms = (
             weights,
-            weights * jnp.maximum(log_density, IMPOSSIBLE),
             ranked,
             ranked * jnp.nan_to_num(level),
+            dense,
+            dense * jnp.maximum(log_density, IMPOSSIBLE),
         )
         return lax.stop_gradient(jnp.stack([term.sum(1) for term in terms]))
 
@@ -104,7 +107,10 @@ class Likelihood:
 
 
 def occupancy_of(tally: Array) -> Array:
-    return jnp.stack([tally[0], tally[1] / tally[0], tally[3] / tally[2]])
+    rows, ranked_rows, levels, dense_rows, log_densities = tally
+    return jnp.stack(
+        [rows, levels / ranked_rows, dense_rows, log_densities / dense_rows - jnp.log(dense_rows / rows)]
+    )
 
 
 def padded(arrays: Mapping[str, np.ndarray], length: int) -> dict[str, np.ndarray]:

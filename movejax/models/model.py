@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypedDict, Unpack
 
+import pandas as pd
+
 from movejax.errors import InputError
 from movejax.models.blocks import Axis
 from movejax.models.observation import Observation
@@ -54,6 +56,10 @@ class Model:
         groups = [shared] if isinstance(shared, str) else shared
         self.shared = [[_tidy(name) for name in ([g] if isinstance(g, str) else g)] for g in groups]
         self.known = restrictions.get("known")
+        if not isinstance(self.known, str | None):
+            raise InputError(
+                "known is the name of a column. Put the known states in the data, empty elsewhere."
+            )
         self.tz = restrictions.get("tz", "UTC")
         if self.tz != "UTC" and self.tz not in zoneinfo.available_timezones():
             raise InputError(f"There is no time zone {self.tz!r}. Give a name such as 'America/Halifax'.")
@@ -64,7 +70,7 @@ class Model:
 
 
 def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
-    if not isinstance(values, Mapping):
+    if not isinstance(values, Mapping | pd.Series):
         raise InputError(f"Give parameter values by name, such as {{'gamma[1]': 0.8}}; not {values!r}.")
     return {_tidy(name): value for name, value in values.items()}
 

@@ -10,7 +10,7 @@ from jax import Array
 from movejax.errors import InputError
 from movejax.models.blocks import Axis, Block
 from movejax.models.layout import Values
-from movejax.models.rows import Rows
+from movejax.models.rows import Rows, lacks_geometry
 
 Observed = Mapping[str, np.ndarray]  # one value a row for each variable; NaN where missing
 HostValues = Mapping[str, np.ndarray]  # as `Values`, in NumPy
@@ -26,9 +26,11 @@ class Cumulative(NamedTuple):
 class Observation(ABC):
     """What is seen in each state. Must be hashable: equal observation models share compiled code."""
 
-    @abstractmethod
+    columns: tuple[str, ...]  # those that it observes
+
     def needs_tracks(self, columns: Collection[str]) -> bool:
         """Whether a table with these columns must be read as tracks."""
+        return lacks_geometry(self.columns, columns)
 
     def adapted(self, rows: Rows) -> Self:
         """With whatever the training data decide, such as a zero mass."""
@@ -87,6 +89,10 @@ class Observation(ABC):
     def scales(self, observed: Observed) -> dict[str, float]:
         """For blocks on the real line, the size of a large change."""
         return {}
+
+    def zeros(self, observed: Observed) -> np.ndarray | None:
+        """The rows in which a zero mass stands in for a density, if the model has one."""
+        return None
 
     def point_masses(self, observed: Observed) -> int:
         """How many observations the likelihood gives a probability, not a density."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from movejax.errors import InputError
 from movejax.inference.coordinates import Coordinates
-from movejax.inference.surface import Climb, Surface
-from movejax.models.likelihood import Occupancy
-from movejax.models.model import Model, by_name
+from movejax.inference.surface import Surface
+from movejax.models.inspection import Inspector
+from movejax.models.model import Model
 from movejax.models.panels import suited
 from movejax.models.partitions import Partitions
 from movejax.models.restrictions import constant_coefficients, fixed_coefficients, shared_groups
@@ -49,6 +49,8 @@ class Problem:
             if angle in named and strength in named
         ]
         coordinates = Coordinates(root, self.fixed, shared, polar)
+        barred = self.series.arrays.get("barred")
+        self.inspector = Inspector(self._likelihood, coordinates, self.fixed, designs, barred)
         self.surface = self._surface(self.series.arrays, coordinates, coordinates.mean(information))
 
     def _surface(
@@ -100,34 +102,15 @@ class Problem:
     def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
         """From equal shares of the first variable, or the known states; then whatever the user gave."""
         coefficients = self._estimate(self._partitions.by_quantiles())
-        for position, value in self._likelihood.layout.given(by_name(given), self._constants).items():
+        for position, value in self._likelihood.layout.given(given, self._constants).items():
             coefficients[position] = value
         return self.surface.coordinates.point(coefficients)
 
     def random_start(self, rng: np.random.Generator) -> np.ndarray:
-        path = self._partitions.at_random(rng)
-        if not self._exchangeable and rng.random() < 0.5:
-            path = rng.permutation(self._likelihood.states)[path]
-        point = self.surface.coordinates.point(self._estimate(path))
+        point = self.surface.coordinates.point(self._estimate(self._partitions.at_random(rng)))
         # What a row says little about, such as the transitions, is shaken hardest.
         spread = np.sqrt(self.observations / self._likelihood.states / self.surface.information)
         return point + rng.choice([0.05, 0.2, 0.6]) * spread * rng.standard_normal(len(point))
-
-    @cached_property
-    def tie_limits(self) -> dict[int, float]:
-        """By position, the value past which a free coefficient shows a state collapsed onto ties."""
-        limits = self._likelihood.observation.tied_above()
-        return {
-            positions[0]: float(block.constraint.unconstrain(np.array(limits[block.name])))
-            for block, _, formula, positions in self._likelihood.layout.entries
-            if block.name in limits and formula is None and positions[0] not in self.fixed
-        }
-
-    @cached_property
-    def _exchangeable(self) -> bool:
-        """False if restrictions, formulas or families tell states apart."""
-        coefficients = self.surface.coordinates.generic()
-        return self._relabelled(coefficients, np.roll(np.arange(self._likelihood.states), 1)) is not None
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -160,33 +143,6 @@ class Problem:
                 pooled = layout.flatten(process | observation.start(self.series.observed, everything))
                 links = np.where(np.isfinite(links), links, np.where(np.isfinite(pooled), pooled, 0))
         return links * self._constants
-
-    def in_order(self, climb: Climb) -> Climb:
-        """With the states in rising order of level, as far as the model leaves them free to swap."""
-        occupancy = self.occupancy(climb)
-        order = np.arange(self._likelihood.states)
-        movable = order
-        if "barred" in self.series.arrays:
-            barred = self.series.arrays["barred"]
-            movable = np.flatnonzero(~(~barred & barred.any(0)).any(1))
-        order[movable] = movable[np.argsort(occupancy.level[movable], kind="stable")]
-        if (order[1:] > order[:-1]).all() or (
-            coefficients := self._relabelled(climb.coefficients, order)
-        ) is None:
-            return climb
-        point = self.surface.coordinates.point(coefficients)
-        return climb._replace(
-            point=point, coefficients=coefficients, extra=np.array(occupancy)[:, order].ravel()
-        )
-
-    def _relabelled(self, coefficients: np.ndarray, order: np.ndarray) -> np.ndarray | None:
-        if not self._likelihood.process.relabels(order):
-            return None
-        permuted = self._likelihood.layout.permuted(coefficients, order)
-        return permuted if permuted is not None and self.surface.coordinates.admits(permuted) else None
-
-    def occupancy(self, climb: Climb) -> Occupancy:
-        return Occupancy(*climb.extra.reshape(3, -1))
 
 
 def _runs(rows: int, total: int, length: int) -> np.ndarray:

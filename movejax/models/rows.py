@@ -1,5 +1,6 @@
 """The data as a model sees them: rows in order, grouped into tracks and segments."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -12,13 +13,18 @@ from movejax.errors import InputError
 from movejax.tracks import Tracks
 from movejax.tracks.durations import as_timedelta, format_duration, in_microseconds
 from movejax.tracks.geometry import Displacements, displacements
-from movejax.tracks.timeline import first_of_each
+from movejax.tracks.timeline import check_order, first_of_each
 from movejax.tracks.wording import counted, listed
 
 GEOMETRY = ("step", "turn")
 CLOCK = ("hour", "solar_hour", "day_of_year")
 # Among uneven rows, an interval of this many typical ones is a gap: whole bouts could hide in it.
 LONGEST_INTERVAL = 20
+
+
+def lacks_geometry(wanted: Collection[str], columns: Collection[str]) -> bool:
+    """Whether steps or turns are wanted that a table with these columns does not hold."""
+    return bool(({*GEOMETRY} & {*wanted}) - {*columns, *["turn"] * ("angle" in columns)})
 
 
 def in_hours(step: pd.Timedelta) -> float:
@@ -42,46 +48,10 @@ class Rows:
             raise InputError("The tracks have no rows. Check any filter that you applied to them.")
         # A shallow copy, so that a fit keeps its data when the user edits the tracks afterwards.
         tracks = replace(tracks, frame=tracks.frame.copy(deep=False))
-        return cls(tracks.frame, tracks.segment_starts(), tracks, tracks.step, tracks.notes)
-
-    @classmethod
-    def of_table(cls, table: pd.DataFrame, even: bool = True) -> Self:
-        """Rows in the table's order, with one series for each value of its `id` column, if it has one."""
-        if not len(table):
-            raise InputError("The table has no rows. Check any filter that you applied to it.")
-        if not table.columns.is_unique:
-            repeated = listed(table.columns[table.columns.duplicated()])
-            raise InputError(f"The table has several columns named {repeated}. Rename or drop one.")
-        spelt = {str(name).lower(): name for name in table.columns if name not in ("id", "time")}
-        renames = {spelt[key]: key for key in ("id", "time") if key in spelt and key not in table}
-        table, order = table.rename(columns=renames), None
-        codes = pd.factorize(table["id"])[0] if "id" in table else np.zeros(len(table), int)
-        if (codes < 0).any():
-            raise InputError(f"Row {table.index[codes.argmin()]} has no id. Give it one, or drop it.")
-        if (codes[1:] < codes[:-1]).any():
-            order = np.argsort(codes, kind="stable")
-            table, codes = table.iloc[order], codes[order]
-        rows = cls(table, first_of_each(codes), order=order)
-        return rows._split_at_gaps() if even and rows.has_times else rows
-
-    def _split_at_gaps(self) -> Self:
-        times = self.frame["time"].to_numpy("datetime64[us]")
-        intervals, within = np.diff(times, prepend=times[:1]), ~self.starts
-        if not within.any():
-            return self
-        step = np.sort(intervals[within])[(within.sum() - 1) // 2]
-        uneven = within & ~(intervals > np.timedelta64(0))
-        if not uneven.any():
-            uneven = within & (intervals % step != np.timedelta64(0))
-        if uneven.any():
-            raise InputError(
-                f"The times are not evenly spaced and rising, first at {self.locate(uneven)}, and the model "
-                "needs even steps. Sort and resample the table, "
-                "or drop its time column to take the rows as even."
-            )
-        gaps = within & (intervals != step)
-        notes = (f"{counted(gaps.sum(), 'gap')} in time split the series",) if gaps.any() else ()
-        return replace(self, starts=self.starts | gaps, step=pd.Timedelta(step), notes=notes)
+        starts = tracks.segment_starts()
+        if tracks.step is None or np.count_nonzero(starts) > 1:
+            check_order(tracks.frame)
+        return cls(tracks.frame, starts, tracks, tracks.step, tracks.notes)
 
     def in_real_time(self) -> Self:
         """Rows with times of any spacing, split only at long gaps."""
@@ -169,6 +139,8 @@ class Rows:
             return pd.Series(self._geometry[name])
         if name in self.frame:
             return self.frame[name]
+        if name == "turn" and "angle" in self.frame:  # as moveHMM calls it
+            return self.frame["angle"]
         if name in CLOCK:
             return self._clock(name, tz)
         close = get_close_matches(name, [*map(str, self.frame.columns), *CLOCK], 1)
@@ -198,6 +170,6 @@ class Rows:
 
     def table(self, columns: dict[str, np.ndarray | pd.Categorical]) -> pd.DataFrame:
         """Results by row, after the columns that identify the rows, in the order that the user gave."""
-        keys = [name for name in ("id", "time", "x", "y") if name in self.frame]
+        keys = [name for name in ("id", "time", "x", "y") if name in self.frame and name not in columns]
         table = pd.concat([self.frame[keys], pd.DataFrame(columns, index=self.frame.index)], axis=1)
         return table if self.order is None else table.iloc[np.argsort(self.order)]

@@ -5,11 +5,12 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from movejax.distributions.discrete import plain_label
 from movejax.errors import InputError
 from movejax.models.blocks import Block, SimplexBlock
 from movejax.models.formula_syntax import parse
@@ -18,6 +19,7 @@ from movejax.models.layout import Layout, layout_of
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model
 from movejax.models.observation import Observation, Observed
+from movejax.models.plain_table import rows_of_table
 from movejax.models.rows import Rows
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
@@ -39,7 +41,7 @@ def as_rows(model: Model, data: Data, step: Duration | None = None) -> Rows:
     # Steps and turns depend on the time between fixes, so they need a grid under any state process.
     as_timed = step is None and model.process.takes_uneven_rows and not model.observation.needs_tracks(())
     if isinstance(data, pd.DataFrame) and step is None and not model.observation.needs_tracks(data.columns):
-        rows = Rows.of_table(data, even=not as_timed)
+        rows = rows_of_table(data, model.observation.columns, even=not as_timed)
         return rows.in_real_time() if as_timed and rows.has_times else rows
     if not isinstance(data, Tracks | pd.DataFrame | str | os.PathLike | list):
         raise InputError(
@@ -130,7 +132,9 @@ class Specification:
         observed = self.likelihood.observation.observe(rows)
         arrays = self.schedule(rows, designs) | self.likelihood.observation.arrays(observed)
         arrays["seen"] = ~functools.reduce(np.logical_and, map(np.isnan, observed.values()))
-        if self.model.known is not None and (rows is self.training or self.model.known in rows.frame):
+        if (zeros := self.likelihood.observation.zeros(observed)) is not None:
+            arrays["dense"] = arrays["seen"] & ~zeros
+        if self.model.known is not None and rows is self.training:
             arrays["barred"] = self._barred(rows, self.model.known)
         return Series(rows, observed, arrays)
 
@@ -162,14 +166,10 @@ class Specification:
         states = np.full(len(labels) + 1, -1)
         for code, label in enumerate(labels):
             try:
-                states[code] = -1 if label == "" else self.model.states.find(_whole(label))
+                states[code] = -1 if label == "" else self.model.states.find(plain_label(label))
             except InputError as error:
                 raise InputError(f"In the column {column!r}, {rows.locate(codes == code)}: {error}") from None
         return (states[codes] >= 0) & (states[codes] != np.arange(self.likelihood.states)[:, None])
-
-
-def _whole(label: Any) -> Any:
-    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _formulas(blocks: Iterable[Block]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import cmath
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,7 +32,17 @@ class Stream:
     distribution: Distribution
 
     def adapted(self, rows: Rows) -> "Stream":
-        stream = Stream(self.column, self.distribution.adapted(rows.measured(self.column)))
+        values = rows.measured(self.column)
+        declared = getattr(rows.frame.dtypes.get(self.column), "categories", None)
+        if declared is not None and isinstance(self.distribution, Categorical):
+            used = declared[declared.isin(values)]
+            return Stream(
+                self.column,
+                Categorical(self.distribution.categories or used, **self.distribution.options).adapted(
+                    values
+                ),
+            )
+        stream = Stream(self.column, self.distribution.adapted(values))
         return stream.with_zero_mass((stream._numbers(rows) == 0).any())
 
     def with_zero_mass(self, needed: bool) -> "Stream":
@@ -126,8 +136,9 @@ class Stream:
 class Streams(Observation):
     streams: tuple[Stream, ...]
 
-    def needs_tracks(self, columns: Collection[str]) -> bool:
-        return any(stream.column in GEOMETRY and stream.column not in columns for stream in self.streams)
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(stream.column for stream in self.streams)
 
     def adapted(self, rows: Rows) -> Self:
         return type(self)(tuple(stream.adapted(rows) for stream in self.streams))
@@ -153,8 +164,7 @@ class Streams(Observation):
         return {stream.column: stream.observe(rows) for stream in self.streams}
 
     def unit(self, rows: Rows) -> str | None:
-        has_steps = any(stream.column == "step" for stream in self.streams)
-        return rows.unit if has_steps else None
+        return rows.unit if "step" in self.columns else None
 
     def check_variation(self, observed: Observed) -> None:
         for column, y in observed.items():
@@ -209,6 +219,10 @@ class Streams(Observation):
                 spread = _spread(stream.distribution.feature(y[~np.isnan(y)]))
                 scales |= {f"{stream.column}.{name}": spread for name in names}
         return scales
+
+    def zeros(self, observed: Observed) -> np.ndarray | None:
+        masses = [stream.column for stream in self.streams if isinstance(stream.distribution, WithZeroMass)]
+        return np.any([observed[column] == 0 for column in masses], 0) if masses else None
 
     def point_masses(self, observed: Observed) -> int:
         return sum(stream.point_masses(observed[stream.column]) for stream in self.streams)

@@ -11,7 +11,7 @@ from movejax.tracks.durations import Duration, about, as_timedelta, format_durat
 from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
 from movejax.tracks.interpolation import Blend, is_discrete, lowest_longitude, onto_grid
 from movejax.tracks.step_choice import SHORT_TRACK, choose_step
-from movejax.tracks.timeline import Timeline, utc_times
+from movejax.tracks.timeline import Timeline, check_order, utc_times
 from movejax.tracks.wording import counted, listed
 
 
@@ -67,14 +67,8 @@ def _check_columns(frame: pd.DataFrame, numeric: Collection[str], other: Collect
 def _timeline(frame: pd.DataFrame) -> Timeline:
     if frame.empty:
         raise InputError("There are no fixes to regularise. Check any filter applied to the tracks.")
-    fixes = Timeline.of(frame)
-    disordered = (fixes.to_next <= 0) & ~fixes.ends
-    if disordered.any() or fixes.starts.sum() != frame["id"].nunique():
-        raise InputError(
-            "The rows are no longer in order of id, then of time, or some times repeat. "
-            "Sort and clean them with read_tracks(tracks.frame, crs=tracks.crs)."
-        )
-    return fixes
+    check_order(frame)
+    return Timeline.of(frame)
 
 
 def _longest_bridged(max_gap: Duration | None, step: int) -> float:

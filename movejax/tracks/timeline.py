@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from movejax.errors import InputError
+
 
 def first_of_each(codes: np.ndarray) -> np.ndarray:
     """True where a value differs from the one before, and at the start."""
@@ -24,6 +26,17 @@ def id_codes(frame: pd.DataFrame) -> np.ndarray:
 def microseconds(times: pd.Series) -> np.ndarray:
     """Microseconds since 1970."""
     return times.to_numpy(dtype="datetime64[us]").view(np.int64)
+
+
+def check_order(frame: pd.DataFrame) -> None:
+    """Users may edit a frame, but its tracks must stay whole and in order of time."""
+    codes, time = id_codes(frame), frame["time"]
+    starts, ticks = first_of_each(codes), microseconds(time) if time.dtype.kind == "M" else time.to_numpy()
+    if not (starts[1:] | (ticks[1:] > ticks[:-1])).all() or starts.sum() != len(np.unique(codes[starts])):
+        raise InputError(
+            "The rows are no longer in order of id, then of time, or some times repeat. "
+            "Sort and clean them with read_tracks(tracks.frame, crs=tracks.crs)."
+        )
 
 
 def utc_times(ticks: np.ndarray) -> pd.DatetimeIndex:
