@@ -148,7 +148,7 @@ def _leaders(climbs: list[Climb], margin: float) -> list[Climb]:
 
 
 def _sound(problem: Problem, climbs: list[Climb]) -> list[Climb]:
-    """Those that have not collapsed; of them, where there is a choice, those that mean what the model says."""
+    """Those that have not collapsed; and where there is a choice, those that mean what the model says."""
     inspector = problem.inspector
     sound = [climb for climb in climbs if np.isfinite(climb.loglik) and not inspector.is_collapsed(climb)]
     if len(sound) < 2:

@@ -105,7 +105,7 @@ def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.Dat
 
 
 def _repeated(covariates: pd.DataFrame, steps: int, tracks: int) -> pd.DataFrame:
-    """With ids, each simulated track takes one id's rows, in turn. Without, they take the rows as they come."""
+    """With ids, each simulated track takes one id's rows, in turn. Without, the rows as they come."""
     if "id" not in covariates:
         return covariates.iloc[np.arange(steps * tracks) % len(covariates)].reset_index(drop=True)
     sources = list(covariates.groupby(pd.factorize(covariates["id"])[0]).indices.values())
@@ -121,7 +121,9 @@ def _draw(
         raise InputError(
             f"Cannot simulate: a formula uses {min(own)}, which depends on the track being drawn."
         )
-    if "id" in specification.variables and not rows.ids.isin(specification.training.ids.categories).all():
+    if "id" in specification.variables and not {*rows.ids.categories} <= {
+        *specification.training.ids.categories
+    }:
         raise InputError("A formula uses id, so there can be no more simulated tracks than fitted ones.")
     arrays = likelihood.pack(specification.schedule(rows, specification.designs(rows)))
     likelihood = horizon.simulating(specification, coefficients, arrays).likelihood

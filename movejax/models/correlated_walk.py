@@ -30,8 +30,6 @@ class CorrelatedWalk(Observation):
     scores_first_step: bool
     options: Mapping[str, Any] = field(compare=False)  # formulas and fixed values; they shape only the blocks
 
-    columns = ()
-
     def needs_tracks(self, columns: Collection[str]) -> bool:
         return True
 

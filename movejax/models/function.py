@@ -30,7 +30,7 @@ class FunctionObservation(Observation):
 
     function: Callable[[Mapping[str, Array], Mapping[str, Array]], Array] = field(compare=False)
     parameters: Mapping[str, Parameter] = field(compare=False)
-    columns: tuple[str, ...]  # in the order in which the function reads them
+    reads: tuple[str, ...]  # the columns, in the order in which the function first reads them
     # What it computes, not which object it is, decides whether compiled code can be reused.
     program: bytes
 
@@ -49,6 +49,10 @@ class FunctionObservation(Observation):
         )
         parts = [str((traced, *parameters)).encode(), *(np.asarray(c).tobytes() for c in traced.consts)]
         return cls(function, dict(parameters), columns, hashlib.sha256(b"".join(parts)).digest())
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.reads
 
     def adapted(self, rows: Rows) -> Self:
         return replace(self, program=self.of(self.function, self.parameters).program)

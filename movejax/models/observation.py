@@ -26,7 +26,10 @@ class Cumulative(NamedTuple):
 class Observation(ABC):
     """What is seen in each state. Must be hashable: equal observation models share compiled code."""
 
-    columns: tuple[str, ...]  # those that it observes
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it observes."""
+        return ()
 
     def needs_tracks(self, columns: Collection[str]) -> bool:
         """Whether a table with these columns must be read as tracks."""
