@@ -107,7 +107,8 @@ def test_a_bout_far_longer_than_expected_and_an_outlier():
     assert found.loglik == pytest.approx(labelled_loglik(table, bouts), abs=1e-6)
     short = at(parameters, table[:11], mj.Poisson(), initial="uniform", known="state")
     assert short.horizon < 200
-    assert short.score(table).sum() == pytest.approx(found.loglik, abs=1e-6)
+    certain = table.assign(value=np.where(table["state"] == 1, -300.0, 300.0))  # new data carry no labels
+    assert short.score(certain).sum() == pytest.approx(labelled_loglik(certain, bouts), abs=1e-6)
 
 
 def test_a_short_series_inside_a_long_bout():
