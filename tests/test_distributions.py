@@ -44,7 +44,11 @@ def log_density(distribution, parameters, y):
     )
 
 
-@pytest.mark.parametrize(("distribution", "parameters", "peer"), CASES, ids=repr)
+def named(value):
+    return repr(value) if isinstance(value, mj.Distribution | dict) else ""
+
+
+@pytest.mark.parametrize(("distribution", "parameters", "peer"), CASES, ids=named)
 def test_density_cdf_mean_and_sampler(distribution, parameters, peer):
     y = draws(distribution, parameters)
     expected = peer.logpmf(y) if distribution.support.discrete else peer.logpdf(y)
@@ -55,7 +59,7 @@ def test_density_cdf_mean_and_sampler(distribution, parameters, peer):
     assert stats.kstest(uniform, "uniform").pvalue > 0.01
 
 
-@pytest.mark.parametrize(("distribution", "parameters", "density"), CIRCULAR, ids=repr)
+@pytest.mark.parametrize(("distribution", "parameters", "density"), CIRCULAR, ids=named)
 def test_circular_density_cdf_and_sampler(distribution, parameters, density):
     y = draws(distribution, parameters)
     np.testing.assert_allclose(np.exp(log_density(distribution, parameters, y)), density(y), rtol=1e-9)
@@ -65,7 +69,7 @@ def test_circular_density_cdf_and_sampler(distribution, parameters, density):
 
 
 @pytest.mark.parametrize(
-    ("distribution", "parameters"), [case[:2] for case in CASES + CIRCULAR[::2]], ids=repr
+    ("distribution", "parameters"), [case[:2] for case in CASES + CIRCULAR[::2]], ids=named
 )
 def test_starting_values_are_nearly_as_likely_as_the_truth(distribution, parameters):
     y = draws(distribution, parameters)
