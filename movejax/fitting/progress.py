@@ -1,9 +1,23 @@
-"""Word of long work, on standard error."""
+"""A progress bar for long work, on standard error."""
 
 import sys
 import time
 
-QUIET_SECONDS = 5
+from tqdm import tqdm
+
+QUIET_SECONDS = 3
+
+
+def progress(total: int | None, label: str, unit: str = "") -> tqdm:
+    """A context manager with `update(count)`. Silent while the work is quick, and sparing in a log."""
+    return tqdm(
+        desc=label,
+        total=total,
+        unit=f" {unit}",
+        delay=QUIET_SECONDS,
+        leave=False,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+    )
 
 
 class Progress:

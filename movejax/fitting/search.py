@@ -8,7 +8,7 @@ import numpy as np
 from movejax.errors import InputError
 from movejax.fitting import horizon
 from movejax.fitting.pilot import pilot_values
-from movejax.fitting.progress import Progress
+from movejax.fitting.progress import progress
 from movejax.inference.surface import Climb, Summit, Surface
 from movejax.models.inspection import Inspector
 from movejax.models.problem import Problem
@@ -110,14 +110,15 @@ def _explore(
     thrift = 1 if problem.specification.likelihood.process.simpler() is None else 2
     fewest, most = (starts, starts) if starts else (6 * states // thrift**2, max(60, 16 * states) // thrift)
     in_order = problem.inspector.in_order
-    climbs, progress = [in_order(surface.climb(first, optimizer))], Progress("Fitting: start")
-    while len(climbs) < most:
-        progress.advance()
-        if len(climbs) >= fewest:
-            tops = _leaders(_sound(problem, climbs), RIVAL)
-            if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES / thrift:
-                break
-        climbs.append(in_order(surface.climb(problem.random_start(rng), optimizer)))
+    climbs = [in_order(surface.climb(first, optimizer))]
+    with progress(starts, "Fitting", "starts") as bar:
+        while len(climbs) < most:
+            bar.update()
+            if len(climbs) >= fewest:
+                tops = _leaders(_sound(problem, climbs), RIVAL)
+                if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES / thrift:
+                    break
+            climbs.append(in_order(surface.climb(problem.random_start(rng), optimizer)))
     return climbs
 
 
@@ -125,13 +126,14 @@ def _on_all_rows(
     problem: Problem, preview: Surface, tried: list[Climb], first: np.ndarray, optimizer: str
 ) -> list[Climb]:
     """Carry on from the leading optima of the preview; each stands for all the starts that found it."""
-    surface, climbs, progress = problem.surface, [], Progress("Fitting all rows: optimum")
+    surface, climbs = problem.surface, []
     tops = _leaders(_sound(problem, tried), RIVAL)[:4]
-    for top in tops:
-        curvature = preview.examine(top).curvature
-        inverse = curvature.inverse * preview.information[0] / surface.information[0]
-        climbs += [surface.climb(top.point, optimizer, inverse)] * _reached(tried, top)
-        progress.advance()
+    with progress(len(tops), "Fitting all rows", "optima") as bar:
+        for top in tops:
+            curvature = preview.examine(top).curvature
+            inverse = curvature.inverse * preview.information[0] / surface.information[0]
+            climbs += [surface.climb(top.point, optimizer, inverse)] * _reached(tried, top)
+            bar.update()
     # A preview that lacks a rare state shows rival ways of using the spare one.
     return (
         climbs if len(tops) == 1 else [*climbs, problem.inspector.in_order(surface.climb(first, optimizer))]
