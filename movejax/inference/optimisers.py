@@ -9,7 +9,8 @@ from jax import lax
 from jaxtyping import Array, Float
 
 # A function of a point that returns the value to minimise, and anything else to keep from the last point.
-Objective = Callable[[Array], tuple[Array, Any]]
+# Given a `memory`, it also takes what it kept at the best point so far (at first `memory`), as a warm start.
+Objective = Callable[..., tuple[Array, Any]]
 
 MOST_EVALUATIONS = 1000
 LONGEST_STEP = 2.0
@@ -33,7 +34,13 @@ class _Search(NamedTuple):
     done: Array
 
 
-def bfgs(objective: Objective, start: Array, inverse: Float[Array, "size size"], tolerance: Array) -> Minimum:
+def bfgs(
+    objective: Objective,
+    start: Array,
+    inverse: Float[Array, "size size"],
+    tolerance: Array,
+    memory: Any = None,
+) -> Minimum:
     """BFGS from a guess at the inverse Hessian, until the expected gain is below `tolerance`.
 
     Each pass is one trial step, kept or shortened, so the objective is compiled only once.
@@ -42,7 +49,7 @@ def bfgs(objective: Objective, start: Array, inverse: Float[Array, "size size"],
 
     def trial(search: _Search) -> _Search:
         best, step = search.best, search.length * search.direction
-        (value, extra), gradient = evaluate(best.point + step)
+        (value, extra), gradient = evaluate(best.point + step, *([] if memory is None else [best.extra]))
         slope, first = (search.gradient * step).sum(), best.evaluations == 0
         rounding = 1e-15 * jnp.abs(best.value)
         keep = (value <= best.value + 1e-4 * slope + rounding) & jnp.isfinite(value + gradient.sum())
@@ -70,7 +77,7 @@ def bfgs(objective: Objective, start: Array, inverse: Float[Array, "size size"],
     def unfinished(search: _Search) -> Array:
         return ~search.done & (search.best.evaluations < MOST_EVALUATIONS)
 
-    extra = jax.tree.map(jnp.zeros_like, jax.eval_shape(evaluate, start)[0][1])
+    extra = jax.tree.map(jnp.zeros_like, jax.eval_shape(evaluate, start)[0][1]) if memory is None else memory
     zeros = jnp.zeros_like(start)
     nowhere = Minimum(start, jnp.float64(jnp.inf), extra, jnp.int64(0))
     search = _Search(nowhere, zeros, inverse, zeros, jnp.float64(0), jnp.bool(False))
@@ -88,13 +95,17 @@ def _update(inverse: Array, step: Array, change: Array, expected_change: Array) 
 
 
 def lbfgs(
-    objective: Objective, start: Array, inverse: Float[Array, "size size"], tolerance: Array
+    objective: Objective,
+    start: Array,
+    inverse: Float[Array, "size size"],
+    tolerance: Array,
+    memory: Any = None,
 ) -> Minimum:
     """Optax's L-BFGS with a strong Wolfe line search, scaled by the diagonal of `inverse`."""
     import optax
 
     scale = jnp.sqrt((inverse * jnp.eye(len(start))).sum(1))
-    objective = jax.jit(objective)
+    objective = jax.jit(objective if memory is None else lambda point, warm=objective: warm(point, memory))
 
     def value(shift: Array) -> Array:
         return jnp.nan_to_num(objective(start + scale * shift)[0], nan=jnp.inf, posinf=jnp.inf)

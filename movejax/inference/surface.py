@@ -46,6 +46,7 @@ class Summit(NamedTuple):
     reported: np.ndarray
     reported_spread: Spread
     coefficient_spread: Spread
+    effects: Any = None  # the random effects, if the surface integrates any out
 
 
 @dataclass
