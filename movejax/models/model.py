@@ -1,10 +1,12 @@
 """A model as the user states it, before it has met any data."""
 
+import inspect
 import zoneinfo
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
+import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
@@ -36,7 +38,32 @@ class Restrictions(TypedDict, total=False):
     tz: str
 
 
-class Model:
+class Stated:
+    """An object that remembers the arguments that it was made with, from which a file can make it again."""
+
+    stated: dict[str, Any]
+
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        self = super().__new__(cls)
+        _, *names = inspect.signature(cls.__init__).parameters
+        vars(self)["stated"] = _snapshot(dict(zip(names, positional, strict=False)) | named)
+        return self
+
+    def restated(self, **changes: Any) -> Self:
+        """The same, but for these arguments."""
+        return type(self)(**self.stated | changes)
+
+
+def _snapshot(value: Any) -> Any:
+    """A copy that later edits of the user's lists and dicts do not reach."""
+    if isinstance(value, Mapping):
+        return {key: _snapshot(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_snapshot, value))
+    return value.copy() if isinstance(value, np.ndarray | pd.Series) else value
+
+
+class Model(Stated):
     """Hidden states that follow `process`, seen through `observation`."""
 
     def __init__(
@@ -44,6 +71,10 @@ class Model:
     ) -> None:
         if unknown := restrictions.keys() - Restrictions.__annotations__:
             raise InputError(f"{type(self).__name__} has no option {min(unknown)!r}.")
+        for name, given in restrictions.items():
+            if name in ("forbid", "shared") and not isinstance(given, str):  # an iterator runs only once
+                restrictions[name] = list(given)  # ty: ignore
+                self.stated[name] = _snapshot(restrictions[name])
         self.states = state_axis(states)
         self.observation, self.process = observation, process
         self.fixed = by_name(restrictions.get("fixed", {}))

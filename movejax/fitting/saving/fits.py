@@ -1,0 +1,84 @@
+"""A fit as its model, its data and its optimum. All else is derived again, and checked against the file."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from movejax.errors import InputError
+from movejax.fitting.saving.optimum import Names, check_names, read_optimum, write_optimum
+from movejax.fitting.search import Search
+from movejax.models.layout import Layout
+from movejax.models.likelihood import Occupancy
+from movejax.models.problem import Problem
+from movejax.models.specification import Series, Specification
+
+if TYPE_CHECKING:
+    from movejax.fitting.result import Fit
+
+
+def write_fit(fit: "Fit", search: Search, occupancy: Occupancy) -> dict[str, Any]:
+    return {
+        "model": fit.model,
+        "summary": summary_of(fit),
+        "learnt": {"horizon": fit.horizon, "terms": _terms(fit.specification, fit.series)},
+        "optimum": write_optimum(search.summit, _names(fit.specification.layout)),
+        "search": {
+            "starts": search.starts,
+            "reached": search.reached,
+            "collapsed": search.collapsed,
+            "ordered": search.ordered,
+            "passed_over": search.passed_over,
+        },
+        "states": {
+            "rows": occupancy.rows,
+            "level": occupancy.level,
+            "dense_rows": occupancy.dense_rows,
+            "log_density": occupancy.log_density,
+        },
+        "data": fit.series.rows,
+    }
+
+
+def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
+    rows, learnt = content["data"], content["learnt"]
+    notes = rows.notes
+    with warnings.catch_warnings(action="ignore"):  # the user had them when fitting
+        problem = Problem(content["model"], rows)
+    problem.series.rows.notes = notes
+    while (wider := problem.specification.widened()) and wider.likelihood.process.horizon <= learnt[
+        "horizon"
+    ]:
+        problem.adopt(wider)
+    _check_terms(learnt["terms"], _terms(problem.specification, problem.series))
+    occupancy = np.ravel(Occupancy(**content["states"]))
+    names = _names(problem.specification.layout)
+    summit = read_optimum(content["optimum"], names, problem.surface.coordinates, occupancy)
+    return problem, Search(summit, **content["search"])
+
+
+def summary_of(fit: Any) -> dict[str, Any]:
+    """For people and other programs. Loading does not read it."""
+    estimates = fit.estimates.astype(object).where(np.isfinite(fit.estimates), None)
+    numbers = {"loglik": fit.loglik, "aic": fit.aic, "converged": fit.converged, "message": fit.message}
+    return numbers | {"estimates": estimates.to_dict("index")}
+
+
+def _names(layout: Layout) -> Names:
+    return {name: own.position for name, own in (layout.coefficients | layout.estimates).items()}
+
+
+def _terms(specification: Specification, series: Series) -> dict[str, list[float]]:
+    """The mean and the standard deviation of each column of the formulas, which pin down bases and levels."""
+    columns = zip(specification.layout.design_columns, series.arrays.get("design", ()), strict=False)
+    return {name: [column.mean(), column.std()] for name, column in columns}
+
+
+def _check_terms(saved: dict[str, list[float]], built: dict[str, list[float]]) -> None:
+    check_names(list(saved), list(built))
+    for name, moments in saved.items():
+        if not np.allclose(built[name], moments, rtol=1e-6, atol=1e-6 * moments[1]):
+            raise InputError(
+                f"The term {name} does not come out as it did when fitting, so its estimate would mean "
+                "something else. Fit again, or use the versions of movejax and formulaic that saved it."
+            )

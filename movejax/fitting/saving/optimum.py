@@ -1,0 +1,57 @@
+"""An optimum and its curvature by the names of the parameters, whatever space the optimiser moved in."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from movejax.errors import InputError
+from movejax.inference.coordinates import Coordinates
+from movejax.inference.curvature import Curvature, Spread
+from movejax.inference.surface import Climb, Summit
+from movejax.tracks.wording import listed
+
+Names = Mapping[str, int]  # the position of each quantity among those reported, which the coefficients lead
+
+
+def write_optimum(summit: Summit, names: Names) -> dict[str, Any]:
+    positions, curvature = list(names.values()), summit.curvature
+    return {
+        "loglik": summit.climb.loglik,
+        "names": list(names),
+        "links": summit.reported[positions],
+        "moves": summit.reported_spread.moves[positions],
+        "curvatures": curvature.values,
+        "gain": curvature.gain,
+        "finite": curvature.finite,
+    }
+
+
+def read_optimum(saved: dict[str, Any], names: Names, coordinates: Coordinates, extra: np.ndarray) -> Summit:
+    check_names(saved["names"], list(names))
+    size, curvatures = len(coordinates.members), saved["curvatures"]
+    positions = [names[name] for name in saved["names"]]
+    links = np.zeros(max([size, *(position + 1 for position in positions)]))
+    moves = np.zeros((len(links), len(curvatures)))
+    links[positions], moves[positions] = saved["links"], saved["moves"]
+    coefficients = links[:size]
+    curvature = Curvature(np.zeros(len(curvatures)), np.diag(curvatures))
+    curvature.values, curvature.gain, curvature.finite = curvatures, saved["gain"], saved["finite"]
+    curvature.directions = _directions(coordinates, coefficients, moves[:size])
+    climb = Climb(coordinates.point(coefficients), coefficients, saved["loglik"], extra, 0)
+    return Summit(climb, curvature, links, Spread(moves, curvatures), Spread(moves[:size], curvatures))
+
+
+def check_names(saved: Sequence[str], built: Sequence[str]) -> None:
+    if differing := sorted({*saved} ^ {*built}):
+        raise InputError(f"The model is not the one that was fitted: only one has {listed(differing)}.")
+
+
+def _directions(coordinates: Coordinates, coefficients: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The moves of the coefficients as moves of the optimiser's point, which is nearly linear in them."""
+    directions = np.zeros((coordinates.size, moves.shape[1]))
+    for direction, move in zip(directions.T, np.nan_to_num(moves.T), strict=True):
+        step = 1e-5 / max(1.0, np.abs(move).max())
+        ahead, behind = (coordinates.point(coefficients + sign * step * move) for sign in (1, -1))
+        direction[:] = (ahead - behind) / (2 * step)
+    return directions
