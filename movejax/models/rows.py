@@ -31,6 +31,10 @@ def in_hours(step: pd.Timedelta) -> float:
     return in_microseconds(step) / 3.6e9
 
 
+def _unused(name: str, taken: Collection[str]) -> str:
+    return _unused(f"{name}_original", taken) if name in taken else name
+
+
 @dataclass
 class Rows:
     """Tracks, or a plain table of series."""
@@ -168,8 +172,18 @@ class Rows:
         time = f" ({self.frame['time'].iloc[row]})" if self.has_times else ""
         return f"row {self.frame.index[row]}{track}{time}"
 
-    def table(self, columns: dict[str, np.ndarray | pd.Categorical]) -> pd.DataFrame:
-        """Results by row, after the columns that identify the rows, in the order that the user gave."""
+    def table(self, columns: dict[str, np.ndarray | pd.Categorical], keep: bool = False) -> pd.DataFrame:
+        """Results by row, after the columns that identify the rows, in the order that the user gave.
+
+        With `keep` the user's other columns follow; one named like a result gets the suffix `_original`.
+        """
         keys = [name for name in ("id", "time", "x", "y") if name in self.frame and name not in columns]
-        table = pd.concat([self.frame[keys], pd.DataFrame(columns, index=self.frame.index)], axis=1)
+        parts = [self.frame[keys], pd.DataFrame(columns, index=self.frame.index)]
+        if keep:
+            taken = {*columns, *self.frame}
+            renamed = {name: _unused(name, taken) for name in columns}
+            parts.append(self.frame.drop(columns=keys).rename(columns=renamed))
+        table = pd.concat(parts, axis=1)
+        if self.tracks is not None:
+            table.attrs["crs"] = self.tracks.crs or ("EPSG:4326" if self.geographic else None)
         return table if self.order is None else table.iloc[np.argsort(self.order)]
