@@ -25,6 +25,7 @@ from movejax.errors import InputError
 from movejax.fitting.comparison import compare, cross_validate
 from movejax.fitting.fit import fit
 from movejax.fitting.result import Fit
+from movejax.fitting.saving import load
 from movejax.fitting.simulation import simulate
 from movejax.inference.compiling import Compiled as jit
 from movejax.inference.compiling import configure_jax
@@ -63,6 +64,7 @@ __all__ = [
     "fit",
     "forward",
     "jit",
+    "load",
     "positive",
     "read_tracks",
     "real",
