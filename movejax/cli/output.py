@@ -1,56 +1,80 @@
-"""A fit's summary and files."""
+"""What commands print and write, for every kind of result."""
 
-import tempfile
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import typer
 
 from movejax.errors import InputError
-from movejax.fitting.result import Fit
+from movejax.fitting.saving import Saveable
+from movejax.tracks import Tracks
+from movejax.tracks.export import SUFFIXES, with_index, write_tracks
+from movejax.tracks.text_export import write_csv
+from movejax.tracks.writing import drafting
 
 NOT_CONVERGED = 3
-FILES = ("estimates.csv", "states.csv")
+FILES = ("estimates.csv", "states.csv", "fit.json", "report.html")
+
+Content = pd.DataFrame | Saveable | str
 
 
-def check_folder(folder: Path | None, inputs: Iterable[Path] = ()) -> None:
-    """Refuse before the work, not after it."""
-    if folder is None:
-        return
-    if not next(path for path in (folder, *folder.absolute().parents) if path.exists()).is_dir():
-        raise InputError(f"--out {folder} is not a folder. Choose another.")
-    for target in (folder / name for name in FILES):
+def check_folder(folder: Path | None, inputs: Iterable[Path] = (), more: Iterable[str] = ()) -> None:
+    """Refuse before the work, not after it. `more` names any files besides the usual ones."""
+    if folder is not None:
+        check_targets([folder / name for name in (*FILES, *more)], inputs)
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    inputs = [path for path in inputs if path.exists()]
+    for target in (path.resolve() for path in targets):
+        if not (nearest := next(path for path in target.parents if path.exists())).is_dir():
+            raise InputError(f"--out needs a folder, and {nearest} is not a folder. Choose another.")
         if target.is_dir() or (target.exists() and any(map(target.samefile, inputs))):
             raise InputError(f"Writing {target} would overwrite an input or a folder. Choose another --out.")
 
 
-def report(fit: Fit, folder: Path | None) -> None:
-    typer.echo(fit)
+def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None = None) -> None:
+    """Print a result, write its files and any `more`, and exit with 3 if it has not converged."""
+    typer.echo(result)
     if folder is not None:
-        _write(folder, [fit.estimates.reset_index(), fit.decode()])
-        typer.echo(f"Wrote {' and '.join(str(folder / name) for name in FILES)}", err=True)
-    if not fit.converged:
+        estimates = result.table if hasattr(result, "table") else result.estimates
+        files = {"estimates.csv": estimates, "states.csv": result.decode(), "fit.json": result}
+        write_folder(folder, files | dict(more or {}))
+    if not getattr(result, "converged", True):
         raise typer.Exit(NOT_CONVERGED)
 
 
-def _write(folder: Path, tables: list[pd.DataFrame]) -> None:
+def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
     """Earlier results stay whole until all the new ones are complete."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as draft:
-            for name, table in zip(FILES, tables, strict=True):
-                _as_text(table).to_csv(Path(draft, name), index=False)
-            for name in FILES:
-                Path(draft, name).replace(folder / name)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
+    with drafting(folder) as drafts:
+        for name, content in files.items():
+            if isinstance(content, pd.DataFrame):
+                with (drafts / name).open("wb") as file:
+                    write_csv(with_index(content), file)
+            elif isinstance(content, str):
+                (drafts / name).write_text(content, encoding="utf-8")
+            else:
+                content.save(drafts / name)
+    typer.echo(f"Wrote {', '.join(files)} in {folder}", err=True)
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A leading apostrophe keeps a spreadsheet from running an id such as `=1+1` as a formula."""
-    formula = r"^(?![-+]?[\d.]+$)(?=[-+=@\t\r])"
-    texts = {str(name): column for name, column in table.items() if column.dtype.kind == "O"}
-    return table.assign(
-        **{name: c.astype(str).str.replace(formula, "'", regex=True) for name, c in texts.items()}
-    )
+def names_a_file(out: Path) -> bool:
+    """Whether an --out that may be either is a file, not a folder."""
+    if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".shp", ".kml", ".gpx", ".json", ".txt", ".tsv"):
+        raise InputError(f"--out cannot be a {out.suffix} file. Give a folder, or {', '.join(SUFFIXES)}.")
+    return out.suffix.lower() in SUFFIXES
+
+
+def write_rows(rows: Tracks | pd.DataFrame, out: Path | None, name: str, **more: pd.DataFrame) -> None:
+    """To standard output, to the file `out`, or with any `more` tables to `name` in the folder `out`."""
+    table = rows.frame if isinstance(rows, Tracks) else rows
+    if out is None:
+        write_csv(with_index(table), sys.stdout.buffer)
+    elif names_a_file(out):
+        write_tracks(rows, out)
+        typer.echo(f"Wrote {out}", err=True)
+    else:
+        write_folder(out, {name: table} | {f"{stem}.csv": own for stem, own in more.items()})
