@@ -18,8 +18,8 @@ from movejax.inference.curvature import wald_table
 from movejax.inference.surface import Summit
 from movejax.models.blocks import logit_of_shares
 from movejax.models.formulas import as_table, covariates
+from movejax.models.groupings import Grouping
 from movejax.models.likelihood import Likelihood
-from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 from movejax.tracks.wording import listed
 
@@ -54,15 +54,16 @@ def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> p
             f"The fit has no covariate {listed(unused)}. It uses {listed(specification.variables) or 'none'}."
         )
     grid = grid[[name for name in grid.columns if name in specification.variables]]
-    if not len(grid) or grid.isna().any(axis=None):
+    if not len(grid) or grid.drop(columns=specification.groups, errors="ignore").isna().any(axis=None):
         raise InputError(
             "The covariates to predict at are empty or have missing values. Fill or drop those rows."
         )
-    factors = {name for coding in specification.codings.values() for name in coding.levels}
+    slopes = [own.slopes for own in specification.random.values() if isinstance(own, Grouping)]
+    factors = {name for coding in [*specification.codings.values(), *slopes] for name in coding.levels}
     typical = {
         str(name): column.mode()[0] if name in factors or column.dtype.kind not in "fiu" else column.mean()
         for name, column in training.items()
-        if name not in grid
+        if name not in grid and name not in specification.groups
     }
     return grid.assign(**typical)
 
@@ -78,7 +79,8 @@ def _table(
     runs = grid.loc[grid.index.repeat(history)].reset_index(drop=True)
     for name, clock in cycles.items():
         runs[name] = clock.earlier(runs[name].to_numpy(float), np.tile(np.arange(history)[::-1], len(grid)))
-    design = specification.design(specification.designs(Rows(runs, runs.index == 0)))
+    runs = runs.assign(**{name: None for name in specification.groups if name not in runs})
+    design = specification.design(specification.coded(runs.infer_objects()))
     spread = summit.coefficient_spread
     run = compiled(_with_slopes, specification.likelihood, history)
     links, slopes = map(np.asarray, run(summit.climb.coefficients, spread.moves.T, design))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count, islice
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +14,7 @@ from movejax.errors import InputError
 from movejax.fitting import horizon
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
-from movejax.models.formulas import as_table
+from movejax.models.formulas import as_table, level_name
 from movejax.models.formulas import covariates as covariate_table
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model, by_name
@@ -40,6 +41,8 @@ def simulate(
 ) -> Tracks | pd.DataFrame:
     """Draw `tracks` series of `steps` rows, with the true `state`. A movement model gives `Tracks`.
 
+    Random effects and the wiggles of smooths are drawn too, with the standard deviations given.
+
     Args:
         parameters: Every parameter, named as in `fit.estimates` or as whole arrays:
             `{"gamma": [0.8, 0.05], "transition": [[0.9, 0.1], [0.2, 0.8]], ...}`.
@@ -58,7 +61,8 @@ def simulate(
     rows = _schedule(template, steps, tracks, covariates)
     specification, _ = Specification.learn(model, rows, model.observation.for_parameters(parameters))
     coefficients = complete_coefficients(model, specification.layout, parameters)
-    return _draw(specification, coefficients, rows, seed)
+    effects = generator(seed).spawn(1)[0].standard_normal(specification.layout.effects.size)
+    return _draw(specification, np.append(coefficients, effects), rows, seed)
 
 
 def simulate_like(
@@ -73,7 +77,23 @@ def simulate_like(
     if covariates is None:
         recorded = [name for name in specification.variables if name not in CLOCK or name in training.frame]
         covariates = covariate_table(training, recorded, specification.model.tz)[0].assign(id=training.ids)
-    return _draw(specification, coefficients, _schedule(training, steps, tracks, covariates), seed)
+    rows = _schedule(training, steps, tracks, covariates)
+    if "id" in specification.groups:
+        rows = _with_new_ids(rows, training, as_table(covariates))
+    return _draw(specification, coefficients, rows, seed)
+
+
+def _with_new_ids(rows: Rows, training: Rows, covariates: pd.DataFrame) -> Rows:
+    """Tracks past those that the covariates name are new individuals, under names that no others have."""
+    named = [*map(level_name, covariates["id"].unique())] if "id" in covariates else []
+    tracks = len(rows.ids.categories)
+    if tracks <= len(named):
+        return rows
+    taken = {*named, *map(level_name, training.ids.categories)}
+    fresh = (name for number in count(1) if (name := f"new {number}") not in taken)
+    names = [*named, *islice(fresh, tracks - len(named))]
+    frame = rows.frame.assign(id=rows.ids.rename_categories(names))
+    return Rows(frame, rows.starts, rows.tracks and replace(rows.tracks, frame=frame), rows.step)
 
 
 def _schedule(template: Rows, steps: int | None, tracks: int, covariates: pd.DataFrame | None) -> Rows:
@@ -121,7 +141,7 @@ def _draw(
         raise InputError(
             f"Cannot simulate: a formula uses {min(own)}, which depends on the track being drawn."
         )
-    if "id" in specification.variables and not {*rows.ids.categories} <= {
+    if "id" in {*specification.variables} - {*specification.groups} and not {*rows.ids.categories} <= {
         *specification.training.ids.categories
     }:
         raise InputError("A formula uses id, so there can be no more simulated tracks than fitted ones.")

@@ -98,6 +98,11 @@ class Block:
     def varies(self) -> bool:
         return any(self.formulas)
 
+    @property
+    def has_covariates(self) -> bool:
+        """False if it varies only by random intercepts, or not at all."""
+        return any(parse(formula).covariates for formula in self.formulas if formula)
+
     def values(self, predictors: Array) -> Array:
         """From the linear predictors, shaped [*shape, rows or 1], to the natural scale."""
         return self.constraint.constrain(predictors)
@@ -201,4 +206,4 @@ def _entries(array: Array) -> list[Array]:
 
 
 def _varies(formula: str) -> bool:
-    return bool(parse(formula).variables)
+    return bool(parse(formula).variables or parse(formula).random)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from movejax.errors import InputError
+from movejax.models.random_syntax import Grouped, Smooth, separate
 
 if TYPE_CHECKING:
     from formulaic import SimpleFormula
@@ -31,9 +32,20 @@ _SYNTAX = (
 
 
 class Parsed(NamedTuple):
-    formula: "SimpleFormula"
-    variables: tuple[str, ...]
+    formula: "SimpleFormula"  # without the random terms
+    variables: tuple[str, ...]  # those of `formula`
     cycles: set[tuple[str, float]]  # the variable and the period of each cyclic term
+    random: tuple[Grouped | Smooth, ...]
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The variables of all terms, but for the factors that effects vary by."""
+        inner = (name for term in self.random for name in parse(term.formula).variables)
+        return tuple(dict.fromkeys([*self.variables, *inner]))
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        return tuple(name for term in self.random if isinstance(term, Grouped) for name in term.by)
 
 
 @lru_cache(maxsize=256)
@@ -47,16 +59,18 @@ def parse(text: str) -> Parsed:
     unquoted = re.sub(r"`[^`]*`", "name", text)
     if len(text) > LONGEST_FORMULA or unquoted.count("*") - 2 * unquoted.count("**") > 12:
         raise refuse(f"it is past the limit of {LONGEST_FORMULA} characters and 12 '*' signs.")
-    if "|" in unquoted:
-        raise refuse("random effects are not supported. A factor gives each level its own coefficient.")
+    try:
+        fixed, random = separate(text)
+    except ValueError as error:
+        raise refuse(str(error)) from None
     if re.search(r"\^|\*\*", _outside_calls(unquoted)):
         raise refuse("a power goes inside I(), as in I(x^2), or use poly(x, 2).")
     try:
-        formula = Formula.from_spec(re.sub(r"(`[^`]*`)|\^", lambda match: match[1] or "**", text))
+        formula = Formula.from_spec(re.sub(r"(`[^`]*`)|\^", lambda match: match[1] or "**", fixed))
     except (FormulaicError, SyntaxError) as error:
         raise refuse(f"{str(error).splitlines()[0]} An example is '~ temp + cosinor(hour, 24)'.") from None
     if not isinstance(formula, SimpleFormula) or not len(formula):
-        raise refuse("write only a right-hand side, such as '~ temp'.")
+        raise refuse("write only a right-hand side with an intercept or a term, such as '~ temp'.")
     variables, cycles = {}, set()
     for factor in (factor for term in formula for factor in term.factors):
         if factor.eval_method.name == "LOOKUP":
@@ -66,7 +80,14 @@ def parse(text: str) -> Parsed:
                 _read_python(factor.expr, variables, cycles)
             except (ValueError, SyntaxError, TypeError) as error:
                 raise refuse(str(error)) from None
-    return Parsed(formula, tuple(variables), cycles)
+    for term in random:
+        inner = parse(term.formula)
+        if inner.random:
+            raise refuse("a random effect or a smooth cannot hold another.")
+        cycles |= inner.cycles
+        if isinstance(term, Smooth) and term.period:
+            cycles.add((term.argument.strip("`"), term.period))
+    return Parsed(formula, tuple(variables), cycles, random)
 
 
 def _outside_calls(text: str) -> str:

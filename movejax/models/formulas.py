@@ -119,13 +119,13 @@ def _plain(table: pd.DataFrame, texts: Collection[str]) -> pd.DataFrame:
                     f"The covariate {name!r} was fitted as numbers, but here holds text."
                 ) from None
         elif isinstance(column.dtype, pd.CategoricalDtype):
-            plain[name] = column.cat.remove_unused_categories().cat.rename_categories(_level)
+            plain[name] = column.cat.remove_unused_categories().cat.rename_categories(level_name)
         else:
-            plain[name] = column.map({value: _level(value) for value in column.unique()}).astype(object)
+            plain[name] = column.map({value: level_name(value) for value in column.unique()}).astype(object)
     return pd.DataFrame(plain, index=table.index)
 
 
-def _level(value: Any) -> str:
+def level_name(value: Any) -> str:
     return str(plain_label(value))
 
 

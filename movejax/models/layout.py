@@ -15,6 +15,8 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Unit, angle, real
 from movejax.kernels.algebra import add_all
 from movejax.models.blocks import Block, SimplexBlock
+from movejax.models.effects import Effects, Extent
+from movejax.models.formula_syntax import parse
 from movejax.models.formulas import INTERCEPT
 from movejax.tracks.wording import listed
 
@@ -41,12 +43,16 @@ class Quantity(NamedTuple):
 
 
 class Layout:
-    """A block holds a matrix of entries by terms. Terms that an entry's formula lacks stay zero."""
+    """A block holds a matrix of entries by terms. Terms that an entry's formula lacks stay zero.
 
-    def __init__(self, blocks: tuple[Block, ...], terms: Terms) -> None:
+    The scales of random terms come after the blocks. The effects themselves lie beyond `size`.
+    """
+
+    def __init__(self, blocks: tuple[Block, ...], terms: Terms, extents: tuple[Extent, ...] = ()) -> None:
         self.blocks = {block.name: block for block in blocks}
         columns_of: dict[str | None, tuple[str, ...]] = {None: (INTERCEPT,), **dict(terms)}
-        self.design_columns = [c for c in _union(columns_of.values()) if c != INTERCEPT]
+        columns = _union([*columns_of.values(), *(extent.design_columns for extent in extents)])
+        self.design_columns = [column for column in columns if column != INTERCEPT]
         self._columns = {b.name: _union(columns_of[formula] for formula in b.formulas) for b in blocks}
         self._slices: dict[str, slice] = {}
         self.size = 0
@@ -54,6 +60,7 @@ class Layout:
         self.coefficients: dict[str, Quantity] = {}
         for block in blocks:
             self._add(block, columns_of)
+        self.effects = self._add_effects({extent.term: extent for extent in extents})
         self.unused = sorted({*range(self.size)} - {c.position for c in self.coefficients.values()})
         self._constant_simplexes = [b for b in blocks if isinstance(b, SimplexBlock) and not b.varies]
         self.estimates = self._list_estimates()
@@ -80,6 +87,23 @@ class Layout:
                     wraps = block.constraint == angle and column == INTERCEPT
                     self.coefficients[f"{name}.{column}"] = Quantity(position, angle if wraps else real)
 
+    def _add_effects(self, extents: Mapping[Any, Extent]) -> Effects:
+        owners = [
+            (name, block.name, self._index(block, positions[0]), extents[term])
+            for block, name, formula, positions in self.entries
+            for term in (parse(formula).random if formula else ())
+        ]
+        effects = Effects(owners, self.size)
+        self.size = effects.scales.stop
+        for component in effects.components:
+            for name, position in zip(component.scale_names, component.scales, strict=True):
+                self.coefficients[name] = Quantity(position, real)
+        return effects
+
+    def _index(self, block: Block, position: int) -> int:
+        """Of the entry that a coefficient belongs to."""
+        return (position - self._slices[block.name].start) // len(self._columns[block.name])
+
     def _list_estimates(self) -> dict[str, Quantity]:
         """Positions are in the result of `reported`."""
         estimates, position = {}, self.size
@@ -92,6 +116,10 @@ class Layout:
             else:
                 span = range(self.size)[self._slices[name]]
                 estimates |= {key: own for key, own in self.coefficients.items() if own.position in span}
+        for component in self.effects.components:
+            for name, constraint in component.spreads.items():
+                estimates[name] = Quantity(position, constraint)
+                position += 1
         return estimates
 
     def predictors(self, block: Block, coefficients: Array, design: Array | None) -> Array:
@@ -99,31 +127,34 @@ class Layout:
         matrix = coefficients[self._slices[block.name]].reshape(*block.shape, len(columns))
         if design is None or not block.varies:
             return matrix
-        rows = [
-            jnp.ones_like(design[0]) if c == INTERCEPT else design[self.design_columns.index(c)]
-            for c in columns
-        ]
+        column = {INTERCEPT: jnp.ones_like(design[0])}
+        column |= {name: design[index] for index, name in enumerate(self.design_columns)}
         if len(columns) > MOST_UNROLLED:
-            return matrix @ jnp.stack(rows)
-        return add_all(matrix[..., index : index + 1] * row for index, row in enumerate(rows))
+            matrix = matrix @ jnp.stack([column[name] for name in columns])
+        elif columns != [INTERCEPT]:
+            matrix = add_all(matrix[..., at : at + 1] * column[name] for at, name in enumerate(columns))
+        if len(coefficients) == self.size or block.name not in self.effects.blocks:
+            return matrix
+        effects = self.effects.predictors(block.name, len(block.formulas), coefficients, column)
+        return matrix + effects.reshape(*block.shape, -1)
 
     def values(self, coefficients: Array, design: Array | None) -> Values:
         return {name: b.values(self.predictors(b, coefficients, design)) for name, b in self.blocks.items()}
 
     def reported(self, coefficients: Array) -> Array:
-        """The coefficients, then the logit of each probability that has no formula."""
+        """The coefficients, the logit of each probability that has no formula, and the effects' spreads."""
         logits = [b.links(self.predictors(b, coefficients, None)).ravel() for b in self._constant_simplexes]
-        return jnp.concatenate([coefficients, *logits])
+        return jnp.concatenate([coefficients[: self.size], *logits, *self.effects.reported(coefficients)])
 
     def flatten(self, values: Mapping[str, Any]) -> np.ndarray:
         """For each coefficient, the predictor of its entry at these values; not finite if out of range."""
         with np.errstate(all="ignore"):
             links = [b.predictors(np.asarray(values[name], float)).ravel() for name, b in self.blocks.items()]
-        return np.concatenate(links)[self.owners]
+        return np.append(np.concatenate(links)[self.owners], np.zeros(len(self.effects.scales)))
 
     def permuted(self, coefficients: np.ndarray, order: np.ndarray) -> np.ndarray | None:
         """With state `order[k]` as state k, or None if a block tells those states apart."""
-        result = np.empty_like(coefficients)
+        result, sources = np.empty_like(coefficients), {}
         for name, block in self.blocks.items():
             picks = []
             for axis in block.axes:
@@ -138,6 +169,12 @@ class Layout:
                     return None
                 matrix = np.moveaxis(block.centred(np.moveaxis(matrix, -1, 0)), 0, -1)
             result[self._slices[name]] = matrix.ravel()
+            if name in self.effects.blocks:
+                sources[name] = np.arange(len(block.formulas)).reshape(block.shape)[grid].ravel()
+        if sources:
+            if (effects := self.effects.permuted(coefficients, sources)) is None:
+                return None
+            result[self.effects.scales.start :] = effects
         return result
 
     def find(self, name: str) -> Quantity:
@@ -151,7 +188,7 @@ class Layout:
 
     def matching(self, pattern: str) -> list[str]:
         """A name, or the names of all states' copies for one without a subscript, such as `beta.temp`."""
-        return [n for n in self.coefficients if re.sub(r"\[[^]]*\]", "", n, count=1) == pattern] or [pattern]
+        return _matching(pattern, self.coefficients) or [pattern]
 
     def given(self, values: Mapping[str, Any], constants: np.ndarray | None = None) -> dict[int, float]:
         """Link-scale coefficients by position, from a user's natural-scale values by name.
@@ -175,14 +212,22 @@ class Layout:
             if constants is not None and entry.formula and entry.name in rest:
                 link = _link(entry.name, rest.pop(entry.name), entry.block.constraint)
                 result |= {position: link * constants[position] for position in entry.positions}
+        for component in self.effects.components:
+            if own := {n: v for key, v in values.items() for n in _matching(key, component.spreads)}:
+                result |= component.given(own)
+        spreads = [name for component in self.effects.components for name in component.spreads]
         for pattern, value in rest.items():
-            for name in self.matching(pattern):
+            for name in [] if _matching(pattern, spreads) else self.matching(pattern):
                 position, constraint = self.find(name)
                 result[position] = _link(name, value, constraint)
         return result
 
 
 layout_of = lru_cache(maxsize=256)(Layout)  # equal structures get the same object, and so share compiled code
+
+
+def _matching(pattern: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if pattern in (name, re.sub(r"\[[^]]*\]", "", name, count=1))]
 
 
 def _union(lists: Iterable[Sequence[str]]) -> list[str]:

@@ -14,6 +14,11 @@ from movejax.tracks.wording import listed
 
 
 def fixed_coefficients(model: Model, layout: Layout) -> dict[int, float]:
+    """Those of `stated_coefficients`, in a model whose random effects are left out."""
+    return stated_coefficients(model, layout) | dict.fromkeys(layout.effects.scales, 0.0)
+
+
+def stated_coefficients(model: Model, layout: Layout) -> dict[int, float]:
     """Link-scale values by position, including the zeros that the layout does not use."""
     by_option = {
         block.name + subscript: value
@@ -25,13 +30,19 @@ def fixed_coefficients(model: Model, layout: Layout) -> dict[int, float]:
     return dict.fromkeys(layout.unused, 0.0) | layout.given(by_option | model.fixed)
 
 
-def shared_groups(model: Model, layout: Layout, fixed: Mapping[int, float]) -> list[list[int]]:
+def shared_groups(
+    model: Model, layout: Layout, fixed: Mapping[int, float], with_effects: bool = False
+) -> list[list[int]]:
     groups: list[set[str]] = []
     for patterns in model.shared:
         group = {name for pattern in patterns for name in layout.matching(pattern)}
         found = [layout.find(name) for name in sorted(group)]
+        scales = {own.position in layout.effects.scales for own in found}
+        if scales == {True} and not with_effects:
+            continue
         if (
             len(group) < 2
+            or len(scales) > 1
             or len({own.constraint for own in found}) > 1
             or any(own.position in fixed for own in found)
         ):
@@ -48,7 +59,8 @@ def shared_groups(model: Model, layout: Layout, fixed: Mapping[int, float]) -> l
 def constant_coefficients(layout: Layout, designs: Mapping[str, np.ndarray]) -> np.ndarray:
     """The coefficients that make every linear predictor 1, or as near as its formula allows."""
     by_formula: dict[str | None, np.ndarray] = {None: np.ones(1)}
-    for text, design in designs.items():
+    for text in {entry.formula for entry in layout.entries if entry.formula}:
+        design = designs[text]
         is_intercept = (design == 1).all(1)
         if is_intercept.any():
             by_formula[text] = np.eye(len(design))[is_intercept.argmax()]
@@ -69,8 +81,8 @@ def complete_coefficients(model: Model, layout: Layout, parameters: Mapping[str,
         intercepts[entry.positions[0]] = (
             entry.formula is None or f"{entry.name}.{INTERCEPT}" in layout.coefficients
         )
-    known = layout.given(parameters, intercepts) | fixed_coefficients(model, layout)
-    for group in shared_groups(model, layout, {}):
+    known = layout.given(parameters, intercepts) | stated_coefficients(model, layout)
+    for group in shared_groups(model, layout, {}, with_effects=True):
         if stated := [known[position] for position in group if position in known]:
             known |= dict.fromkeys(group, stated[0])
     lacking = [
@@ -78,6 +90,9 @@ def complete_coefficients(model: Model, layout: Layout, parameters: Mapping[str,
         for n, own in layout.coefficients.items()
         if own.position not in known and not n.startswith("initial[")
     ]
+    for component in layout.effects.components:
+        if component.scale_names[0] in lacking:
+            lacking = [name for name in lacking if name not in component.scale_names] + [*component.spreads]
     if lacking:
         raise InputError(
             f"Simulation needs a value for {listed(lacking)}. A matrix may be given as 'transition'."

@@ -13,14 +13,18 @@ import pandas as pd
 from movejax.distributions.discrete import plain_label
 from movejax.errors import InputError
 from movejax.models.blocks import Block, SimplexBlock
+from movejax.models.effects import Extent
 from movejax.models.formula_syntax import parse
 from movejax.models.formulas import Coding, covariates
+from movejax.models.groupings import Grouping
 from movejax.models.layout import Layout, layout_of
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model
 from movejax.models.observation import Observation, Observed
 from movejax.models.plain_table import rows_of_table
+from movejax.models.random_syntax import Grouped
 from movejax.models.rows import Rows
+from movejax.models.splines import Spline
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.wording import listed
@@ -64,6 +68,7 @@ class Specification:
     likelihood: Likelihood
     codings: Mapping[str, Coding]
     training: Rows
+    random: Mapping[str, Grouping | Spline]  # the codings of random terms, by label
 
     @classmethod
     def learn(cls, model: Model, rows: Rows, observation: Observation) -> tuple[Self, dict[str, np.ndarray]]:
@@ -74,15 +79,20 @@ class Specification:
             raise InputError(
                 f"Two parameters have the same name: {listed(b.name for b in blocks)}. Rename one."
             )
-        codings, designs = {}, {}
+        codings, random, designs = {}, {}, {}
         if formulas := _formulas(blocks):
             table, notes = covariates(rows, _variables(formulas), model.tz)
             rows.notes += tuple(notes)
             for formula in formulas:
                 codings[formula], designs[formula] = Coding.learn(formula, table)
-        layout = layout_of(tuple(blocks), tuple((text, coding.columns) for text, coding in codings.items()))
+            for term in dict.fromkeys(term for formula in formulas for term in parse(formula).random):
+                random[term.label], designs[term.label] = (
+                    Grouping.learn(term, table) if isinstance(term, Grouped) else Spline.learn(term, table)
+                )
+        terms = tuple((text, coding.columns) for text, coding in codings.items())
+        layout = layout_of(tuple(blocks), terms, tuple(map(Extent.of, random.values())))
         likelihood = Likelihood(observation, model.process.adapted(rows), layout, len(model.states.labels))
-        return cls(model, likelihood, codings, rows), designs
+        return cls(model, likelihood, codings, rows, random), designs
 
     def widened(self) -> Self | None:
         """With a longer horizon, if the state process has one to lengthen."""
@@ -101,6 +111,12 @@ class Specification:
         return _variables(self.codings)
 
     @property
+    def groups(self) -> list[str]:
+        """Those that only name levels of random effects, and so may take values that the fit has not seen."""
+        others = {name for formula in self.codings for name in parse(formula).covariates}
+        return [name for name in self.variables if name not in others]
+
+    @property
     def unit(self) -> str | None:
         return self.likelihood.observation.unit(self.training)
 
@@ -108,17 +124,24 @@ class Specification:
         """Each formula's columns on new rows."""
         if not self.codings:
             return {}
-        table, notes = covariates(rows, self.variables, self.model.tz)
+        # A table without ids is one new individual.
+        absent = {"id"} & {*self.groups} - {*rows.frame}
+        table, notes = covariates(rows, [n for n in self.variables if n not in absent], self.model.tz)
         for note in notes:
             warnings.warn(note, stacklevel=2)
-        return {text: coding.apply(table) for text, coding in self.codings.items()}
+        return self.coded(table.reindex(range(len(rows))).assign(**dict.fromkeys(absent)))
+
+    def coded(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        """The columns of each formula and random term, from a table of the variables."""
+        return {key: coding.apply(table) for key, coding in {**self.codings, **self.random}.items()}
 
     def design(self, designs: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """The distinct columns of all formulas, as the rows of one matrix."""
+        codings = {**self.codings, **self.random}
         columns = {
             name: column
             for text, matrix in designs.items()
-            for name, column in zip(self.codings[text].columns, matrix, strict=True)
+            for name, column in zip(codings[text].columns, matrix, strict=True)
         }
         return np.array([columns[name] for name in self.layout.design_columns]) if columns else None
 
@@ -177,4 +200,5 @@ def _formulas(blocks: Iterable[Block]) -> list[str]:
 
 
 def _variables(formulas: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(name for formula in formulas for name in parse(formula).variables))
+    parsed = map(parse, formulas)
+    return list(dict.fromkeys(name for each in parsed for name in (*each.covariates, *each.factors)))
