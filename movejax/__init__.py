@@ -33,6 +33,7 @@ from movejax.inference.constraints import angle, positive, real, unit
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
 from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
 from movejax.tracks import Tracks, read_tracks
+from movejax.tracks.export import write_tracks
 
 __all__ = [
     "HMM",
@@ -73,6 +74,7 @@ __all__ = [
     "smooth",
     "unit",
     "viterbi",
+    "write_tracks",
 ]
 
 configure_jax()

@@ -19,7 +19,10 @@ def _option(panel: str, metavar: str | None, description: str) -> Any:
 def fit(
     files: list[Path],
     tracks: mj.Tracks,
-    out: Annotated[Path | None, _option("Options", "DIR", "Write estimates.csv and states.csv here.")] = None,
+    out: Annotated[
+        Path | None,
+        _option("Options", "DIR", "Write estimates.csv, states.csv, fit.json and report.html here."),
+    ] = None,
     step: Annotated[
         str | None, _option("Grid", "6h", "The time step. Chosen for you if fixes are uneven.")
     ] = None,

@@ -5,11 +5,13 @@ A Markov chain is ten times cheaper than explicit dwell times, and has fewer fal
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from jax import Array
 
+from movejax.inference.batching import together
 from movejax.inference.compiling import compiled
 from movejax.inference.surface import Climb
 from movejax.models.layout import Layout
@@ -32,7 +34,7 @@ def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[
     pilot = Problem(_with_process(model, simpler), copy.copy(problem.series.rows))
     surface, rng = pilot.preview() or pilot.surface, np.random.default_rng(0)
     points = [pilot.first_start({}), *(pilot.random_start(rng) for _ in range(2 * len(model.states.labels)))]
-    climbs = sound(pilot, [surface.climb(point, tolerance=ROUGHLY) for point in points])
+    climbs = sound(pilot, together([partial(surface.climb, point, tolerance=ROUGHLY) for point in points]))
     if not climbs:
         return {}
     climb = max(climbs, key=lambda own: own.loglik)

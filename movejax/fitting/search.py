@@ -1,6 +1,7 @@
 """Climb from several starts, and keep the highest top that is a real optimum."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from movejax.errors import InputError
 from movejax.fitting import horizon
 from movejax.fitting.pilot import pilot_values
 from movejax.fitting.progress import progress
+from movejax.inference.batching import together
 from movejax.inference.surface import Climb, Summit, Surface
 from movejax.models.inspection import Inspector
 from movejax.models.problem import Problem
@@ -16,6 +18,7 @@ from movejax.models.problem import Problem
 SAME_OPTIMUM = 0.01  # in log-likelihood
 RIVAL = 8  # optima this close to the best show a rough surface, on which the best is easily missed
 RECURRENCES = 5
+MOST_AT_ONCE = 32  # starts
 
 # With tied values a state can shrink for ever on many rows. It is then this much sharper, and never settles.
 UNBOUNDED = 10
@@ -113,12 +116,18 @@ def _explore(
     climbs = [in_order(surface.climb(first, optimizer))]
     with progress(starts, "Fitting", "starts") as bar:
         while len(climbs) < most:
-            bar.update()
             if len(climbs) >= fewest:
                 tops = _leaders(_sound(problem, climbs), RIVAL)
                 if len(tops) == 1 and _reached(climbs, tops[0]) >= RECURRENCES / thrift:
                     break
-            climbs.append(in_order(surface.climb(problem.random_start(rng), optimizer)))
+            count = (
+                min(fewest - len(climbs), MOST_AT_ONCE)
+                if len(climbs) < fewest
+                else min(most - len(climbs), 4)
+            )
+            points = [problem.random_start(rng) for _ in range(count)]
+            climbs += map(in_order, together([partial(surface.climb, point, optimizer) for point in points]))
+            bar.update(count)
     return climbs
 
 

@@ -7,6 +7,7 @@ cost. The switch is experimental, so it is kept to this module.
 import functools
 import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,12 @@ import jax.numpy as jnp
 from jax.experimental.scheduling_groups import xla_metadata_call
 from jax.extend.core import get_opaque_trace_state
 
+from movejax.inference import devices
+
 CACHE_BYTES = 500_000_000
+
+# Within `batching.in_batches`, what takes a call in place of JAX.
+collector: ContextVar[Callable[..., Any] | None] = ContextVar("collector", default=None)
 
 _UNTRACED = get_opaque_trace_state()
 _FUSED_OPTIONS = {
@@ -49,13 +55,20 @@ class Compiled:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.fused = jax.default_backend() == "cpu"
+        self.fused = True
         self._ordinary = jax.jit(function)
         as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
         self._fused = jax.jit(as_one_call, compiler_options=_FUSED_OPTIONS)
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.fused and get_opaque_trace_state() == _UNTRACED:
+        if get_opaque_trace_state() != _UNTRACED:
+            return self._ordinary(*arguments)
+        collect = collector.get()
+        return collect(self, arguments) if collect else self.now(*arguments)
+
+    def now(self, *arguments: Any) -> Any:
+        """The call itself, which joins no batch."""
+        if self.fused and devices.on_cpu():
             try:
                 return self._fused(*arguments)[0]
             except jax.errors.JaxRuntimeError:

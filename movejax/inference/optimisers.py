@@ -1,10 +1,11 @@
 """Quasi-Newton minimisers that run wholly inside compiled code."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
@@ -20,18 +21,37 @@ class Minimum(NamedTuple):
     """Where a minimiser stopped. Whether that is a minimum is for the Hessian to say."""
 
     point: Float[Array, " size"]
-    value: Float[Array, ""]  # infinite if the objective was not finite at the start
+    value: Any  # infinite if the objective was not finite at the start
     extra: Any
-    evaluations: Array
+    evaluations: Any
 
 
-class _Search(NamedTuple):
+class Descent(NamedTuple):
+    """The state of BFGS, from which it can resume."""
+
     best: Minimum
-    gradient: Array
-    inverse: Array
-    direction: Array
-    length: Array
-    done: Array
+    gradient: Any
+    inverse: Any
+    direction: Any
+    length: Any
+    done: Any
+
+    @classmethod
+    def begin(cls, start: Any, inverse: Any) -> Self:
+        nowhere, zeros = Minimum(start, np.float64(np.inf), None, np.int64(0)), np.zeros(len(start))
+        return cls(nowhere, zeros, inverse, zeros, np.float64(0), np.False_)
+
+    @property
+    def trial(self) -> Any:
+        """The next point to evaluate."""
+        return self.best.point + self.length * self.direction
+
+    @property
+    def unfinished(self) -> Any:
+        return ~self.done & (self.best.evaluations < MOST_EVALUATIONS)
+
+    def keeping(self, extra: Any) -> Self:
+        return self._replace(best=self.best._replace(extra=extra))
 
 
 def bfgs(
@@ -41,13 +61,20 @@ def bfgs(
     tolerance: Array,
     memory: Any = None,
 ) -> Minimum:
-    """BFGS from a guess at the inverse Hessian, until the expected gain is below `tolerance`.
+    """BFGS from a guess at the inverse Hessian, until the expected gain is below `tolerance`."""
+    return descend(objective, Descent.begin(start, inverse), tolerance, MOST_EVALUATIONS, memory).best
+
+
+def descend(
+    objective: Objective, descent: Descent, tolerance: Array, evaluations: int, memory: Any = None
+) -> Descent:
+    """BFGS for at most so many further evaluations. `extra` is zero if none of them found a better point.
 
     Each pass is one trial step, kept or shortened, so the objective is compiled only once.
     """
     evaluate = jax.value_and_grad(jax.jit(objective), has_aux=True)
 
-    def trial(search: _Search) -> _Search:
+    def trial(search: Descent) -> Descent:
         best, step = search.best, search.length * search.direction
         (value, extra), gradient = evaluate(best.point + step, *([] if memory is None else [best.extra]))
         slope, first = (search.gradient * step).sum(), best.evaluations == 0
@@ -57,7 +84,7 @@ def bfgs(
         updated = _update(search.inverse, step, gradient - search.gradient, -search.length * search.gradient)
         inverse = jnp.where(first, search.inverse, updated)
         direction = -(inverse * gradient).sum(1)
-        kept = _Search(
+        kept = Descent(
             Minimum(best.point + step, value, extra, best.evaluations + 1),
             gradient,
             inverse,
@@ -74,14 +101,13 @@ def bfgs(
         )
         return jax.tree.map(lambda new, old: jnp.where(keep, new, old), kept, shortened)
 
-    def unfinished(search: _Search) -> Array:
-        return ~search.done & (search.best.evaluations < MOST_EVALUATIONS)
-
-    extra = jax.tree.map(jnp.zeros_like, jax.eval_shape(evaluate, start)[0][1]) if memory is None else memory
-    zeros = jnp.zeros_like(start)
-    nowhere = Minimum(start, jnp.float64(jnp.inf), extra, jnp.int64(0))
-    search = _Search(nowhere, zeros, inverse, zeros, jnp.float64(0), jnp.bool(False))
-    return lax.while_loop(unfinished, trial, search).best
+    best, last = descent.best, descent.best.evaluations + evaluations
+    extra = (
+        jax.tree.map(jnp.zeros_like, jax.eval_shape(evaluate, best.point)[0][1]) if memory is None else memory
+    )
+    return lax.while_loop(
+        lambda own: own.unfinished & (own.best.evaluations < last), trial, descent.keeping(extra)
+    )
 
 
 def _update(inverse: Array, step: Array, change: Array, expected_change: Array) -> Array:

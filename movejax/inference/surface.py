@@ -1,6 +1,6 @@
 """Climb any log-likelihood, and judge the top by its exact Hessian."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,13 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from movejax.inference import devices
 from movejax.inference.compiling import compiled
 from movejax.inference.coordinates import Chart, Coordinates
 from movejax.inference.curvature import Curvature, Spread
-from movejax.inference.optimisers import OPTIMISERS
+from movejax.inference.optimisers import OPTIMISERS, Descent, Objective, descend
 
 TOLERANCE = 1e-8
 POLISHING_TOLERANCE = 1e-14
+ROUND = 12  # evaluations, after which an accelerator's batch drops its finished climbs
+CACHED_BYTES = 500_000
 
 
 class Likelihood(Hashable, Protocol):
@@ -66,19 +69,41 @@ class Surface:
         tolerance: float = TOLERANCE,
     ) -> Climb:
         inverse = np.diag(1 / self.information) if inverse is None else inverse
+        if optimizer == "bfgs" and self._climbs_in_rounds():
+            return self._in_rounds(Descent.begin(point, inverse), tolerance)
         run = compiled(_climb, self.likelihood, optimizer)
         result = np.asarray(run(point, inverse, tolerance, self.coordinates.chart, self.data))
         size, extra = len(point), len(point) + len(self.coordinates.members)
         return Climb(result[:size], result[size:extra], float(result[-2]), result[extra:-2], int(result[-1]))
 
+    def _climbs_in_rounds(self) -> bool:
+        return not devices.on_cpu()
+
+    def _in_rounds(self, descent: Descent, tolerance: float) -> Climb:
+        extra = None
+        while True:
+            further, coefficients = jax.device_get(self._round(descent, tolerance))
+            point, value, found, evaluations = further.best
+            extra = found if extra is None or value != descent.best.value else extra
+            if not further.unfinished:
+                return Climb(point, coefficients, -float(value), np.ravel(extra), int(evaluations))
+            descent = further.keeping(None)
+
+    def _round(self, descent: Descent, tolerance: float) -> tuple[Descent, Array]:
+        return compiled(climb_further, self.likelihood, ROUND)(
+            descent, tolerance, self.coordinates.chart, self.data
+        )
+
     def examine(self, climb: Climb) -> Summit:
-        run = compiled(_derivatives, self.likelihood)
-        table = np.asarray(run(climb.point, self.coordinates.chart, self.data))
+        table = self._derivatives(climb.point)
         size, reported = len(climb.point), len(climb.point) + len(climb.coefficients)
         values, slopes = table[:, 0], table[:, 1:]
         curvature = Curvature(values[:size], slopes[:size])
         spreads = curvature.spread(slopes[reported:]), curvature.spread(slopes[size:reported])
         return Summit(climb, curvature, values[reported:], *spreads)
+
+    def _derivatives(self, point: np.ndarray) -> np.ndarray:
+        return np.asarray(compiled(derivatives, self.likelihood)(point, self.coordinates.chart, self.data))
 
     def settle(self, climb: Climb) -> Summit:
         """Examine a climb. If it is not clearly a maximum, go on with the exact Hessian, then with L-BFGS."""
@@ -109,28 +134,54 @@ def _climb(
 ) -> Array:
     """The fields of a `Climb` in one array, since each array costs microseconds to fetch."""
 
-    def objective(point: Array) -> tuple[Array, Array]:
-        loglik, extra = likelihood(chart.coefficients(point), data)
-        return -loglik, extra
-
+    objective = objective_of(likelihood, chart, data)
     point, value, extra, evaluations = OPTIMISERS[optimizer](objective, start, inverse, tolerance)
     return jnp.concatenate(
         [point, chart.coefficients(point), extra.ravel(), jnp.array([-value, evaluations])]
     )
 
 
-def _derivatives(likelihood: Likelihood, point: Array, chart: Chart, data: Any) -> Array:
-    """Gradient, coefficients and reported quantities in the first column; their Jacobian in the rest."""
+def climb_further(
+    likelihood: Callable[..., tuple[Array, Array]],
+    evaluations: int,
+    descent: Descent,
+    tolerance: Array,
+    chart: Chart,
+    data: Any,
+) -> tuple[Descent, Array]:
+    """One round of BFGS, and the coefficients of its best point."""
+    descent = descend(objective_of(likelihood, chart, data), descent, tolerance, evaluations)
+    return descent, chart.coefficients(descent.best.point)
+
+
+def objective_of(likelihood: Callable[..., tuple[Array, Array]], chart: Chart, data: Any) -> Objective:
+    def objective(point: Array) -> tuple[Array, Array]:
+        loglik, extra = likelihood(chart.coefficients(point), data)
+        return -loglik, extra
+
+    return objective
+
+
+def derivatives(
+    likelihood: Likelihood, point: Array, chart: Chart, data: Any, directions: Array | None = None
+) -> Array:
+    """Gradient, coefficients and reported quantities in the first column; their slopes in the rest.
+
+    The slopes are along each of `directions`, by default the axes.
+    """
 
     def quantities(point: Array) -> Array:
         gradient = jax.grad(lambda point: -likelihood(chart.coefficients(point), data)[0])(point)
         coefficients = chart.coefficients(point)
         return jnp.concatenate([gradient, coefficients, likelihood.reported(coefficients)])
 
+    def along(direction: Array) -> tuple[Array, Array]:
+        return jax.jvp(quantities, (point,), (direction,))
+
     if not len(point):
         return quantities(point)[:, None]
-    # One direction at a time: memory then stays that of a gradient, and the lanes are already full.
-    values, slopes = lax.map(
-        lambda direction: jax.jvp(quantities, (point,), (direction,)), jnp.eye(len(point))
-    )
+    directions = jnp.eye(len(point)) if directions is None else directions
+    # All directions at once share work, but multiply the memory of a gradient.
+    size = len(point) * sum(leaf.nbytes for leaf in jax.tree.leaves(data))
+    values, slopes = jax.vmap(along)(directions) if size <= CACHED_BYTES else lax.map(along, directions)
     return jnp.concatenate([values[:1], slopes]).T

@@ -6,6 +6,7 @@ A series of `steps * lanes` rows is *woven* when position `step * lanes + lane` 
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,9 @@ Series = Any  # a NumPy or a JAX array
 # Linking chunks costs states³ a row, which outweighs the vector unit beyond this.
 MOST_STATES_IN_LANES = 10
 
+# Set by a batch, so that series of unlike lengths share compiled code.
+shortest_padding = ContextVar("shortest_padding", default=0)
+
 NEVER_NEGATIVE = {"allow_negative_indices": False}
 
 
@@ -27,14 +31,16 @@ def lane_count(rows: int, states: int) -> int:
     return 32 if rows < 2048 else 64
 
 
-def padded_length(rows: int) -> int:
+def padded_length(rows: int, fine: bool = False) -> int:
     """The next of a few lengths, so that similar series share compiled code.
 
     They are a third apart, and closer where running costs more than compiling. Each is a multiple of
     every lane count. The base keeps them off round numbers such as 1,000.
     """
-    per_decade = 8 if rows <= 116_000 else 24
-    rung = max(4, math.ceil(per_decade * math.log10(rows / 116)))
+    if rows <= shortest_padding.get():
+        return shortest_padding.get()
+    per_decade = 24 if fine or rows > 116_000 else 8
+    rung = max(per_decade // 2, math.ceil(per_decade * math.log10(rows / 116)))
     return 64 * math.ceil(max(rows, 116 * 10 ** (rung / per_decade)) / 64)
 
 

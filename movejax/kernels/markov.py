@@ -24,6 +24,7 @@ from movejax.kernels.sweep import move, sweep
 
 # If no transition is rarer than this, whatever underflows in a row is too small to matter later.
 RAREST_SCALED = 1e-50
+MOST_UNROLLED = 3  # states, in an elimination
 
 
 class Smoothed(NamedTuple):
@@ -147,20 +148,24 @@ def _log_product(factors: Array) -> Array:
     return jnp.log(quarters[0] * quarters[1] * quarters[2] * quarters[3]).sum()
 
 
-def stationary(transition: Float[Array, "states states"]) -> Float[Array, " states"]:
+def stationary(transition: Float[Array, "states states *rows"]) -> Float[Array, " states *rows"]:
     """The long-run distribution of a chain with a single closed class of states.
 
     By Grassmann, Taksar and Heyman's elimination, which never subtracts and needs no LAPACK call.
     """
-    states = len(transition)
+    states, by_row = len(transition), (..., *[None] * (transition.ndim - 2))
 
-    def eliminate(table: Array, last: Array) -> tuple[Array, None]:
-        kept = jnp.arange(states) < last
-        inflow = table[0, :, last] / jnp.where(kept, table[0, last], 0).sum()
+    def eliminate(table: Array, last: Array | int) -> tuple[Array, None]:
+        kept = (jnp.arange(states) < last)[by_row]
+        inflow = table[0, :, last] / add_all(jnp.where(kept, table[0, last], 0))
         return table + jnp.where(kept, inflow, 0)[:, None] * table[:, last, None], None
 
     # Beside the transitions, the time spent in each state per visit to one that is still kept.
     # A trace of every move keeps the divisions finite where some states are transient.
-    table = jnp.stack([transition + 1e-100, jnp.eye(states)])
-    time = lax.scan(eliminate, table, jnp.arange(1, states), reverse=True)[0][1, 0]
-    return time / time.sum()
+    table = jnp.stack(jnp.broadcast_arrays(transition + 1e-100, jnp.eye(states)[by_row]))
+    if states <= MOST_UNROLLED:
+        for last in reversed(range(1, states)):
+            table, _ = eliminate(table, last)
+    else:
+        table, _ = lax.scan(eliminate, table, jnp.arange(1, states), reverse=True)
+    return table[1, 0] / add_all(table[1, 0])

@@ -74,6 +74,12 @@ class Inspector:
             climb = (level[low] > level[high] and self._relabelled(climb, order)) or climb
         return climb
 
+    def can_swap(self, climb: Climb, first: int, second: int) -> bool:
+        """Whether nothing but their order tells these two states apart."""
+        order = np.arange(self.likelihood.states)
+        order[[first, second]] = second, first
+        return {first, second} <= {*self._unnamed} and self._relabelled(climb, order) is not None
+
     def _relabelled(self, climb: Climb, order: np.ndarray) -> Climb | None:
         """None if restrictions, formulas or families tell these states apart."""
         coefficients = self.likelihood.layout.permuted(climb.coefficients, order)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -38,10 +37,10 @@ def initial_blocks(
     states: Axis, initial: Initial, transition: SimplexBlock, fixed: Mapping[str, Any]
 ) -> list[Block]:
     """No block for a stationary start."""
-    obstacle = "depend on covariates" if transition.varies else _trap(transition)
+    obstacle = "depend on covariates" if transition.has_covariates else _trap(transition)
     if initial is None:
         named = any(name.startswith("initial") for name in fixed)
-        initial = "estimate" if obstacle or named else "stationary"
+        initial = "estimate" if obstacle or transition.varies or named else "stationary"
     if initial == "stationary":
         if obstacle:
             raise InputError(
@@ -83,7 +82,7 @@ class Markov(Process):
         self, blocks: Mapping[str, Block], values: Values, arrays: Mapping[str, Array], lanes: int
     ) -> Chain:
         transition = values["transition"]
-        initial = values["initial"] if "initial" in values else stationary(transition[..., 0])[:, None]
+        initial = values["initial"] if "initial" in values else stationary(transition)
         return Chain(initial, transition, arrays["starts"], lanes, self.mixes(blocks))
 
     def start(self, blocks: Mapping[str, Block], path: np.ndarray) -> dict[str, np.ndarray]:
@@ -96,10 +95,10 @@ class Markov(Process):
     def summaries(self, blocks: Mapping[str, Block], values: Values) -> tuple[Array, Array]:
         transition = values["transition"]
         leaving = (transition * (1 - jnp.eye(len(transition)))[..., None]).sum(1)
-        return jax.vmap(stationary, -1, -1)(transition), 1 / leaving
+        return stationary(transition), 1 / leaving
 
     def cyclic_shares(self, values: Values, length: int) -> Array:
         transition = values["transition"]
         runs = transition.reshape(*transition.shape[:2], -1, length).transpose(3, 2, 0, 1)
         whole_run, _ = lax.scan(lambda product, matrices: (product @ matrices, None), runs[0], runs[1:])
-        return jax.vmap(stationary, 0, -1)(whole_run)
+        return stationary(jnp.moveaxis(whole_run, 0, -1))

@@ -1,14 +1,17 @@
 """The likelihood of long data, a panel at a time: time then grows with the rows, and memory does not."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from movejax.inference import devices
+from movejax.inference.compiling import compiled
 from movejax.kernels import panels
 from movejax.kernels.lanes import padded_length, weave
 from movejax.kernels.markov import Chain
@@ -40,40 +43,51 @@ class Panelled:
             for name, array in padded(arrays, count * PANEL_ROWS).items()
         }
 
-    def evaluate(self, coefficients: Array, arrays: Arrays) -> tuple[Array, Array, Array]:
-        """The log-likelihood, the occupancy and the gradient."""
+    def evaluate(self, coefficients: Any, arrays: Arrays, each: Callable[..., Any]) -> tuple[Any, Array, Any]:
+        """The log-likelihood, the occupancy and the gradient. `each` applies a function to every panel."""
+        before, after, counted_twice = compiled(panels.edges)(
+            each(_across, self.likelihood, coefficients, arrays)
+        )
+        (logliks, tallies), gradients = each(_between, self.likelihood, coefficients, (arrays, before, after))
+        return logliks.sum() - counted_twice, compiled(occupancy_of)(tallies.sum(0)), gradients.sum(0)
 
-        def across(panel: Arrays) -> Array:
-            chain, log_density, _ = self.likelihood.parts(coefficients, panel)
-            assert isinstance(chain, Chain)
-            return panels.across(chain, log_density)
 
-        def between(coefficients: Array, panel: Arrays, before: Array, after: Array) -> tuple[Array, Array]:
-            chain, log_density, values = self.likelihood.parts(coefficients, panel)
-            assert isinstance(chain, Chain)
-            loglik, probabilities = panels.between(chain, log_density, before, after)
-            return loglik, self.likelihood.tally(values, panel, log_density, probabilities)
+def _across(likelihood: Likelihood, coefficients: Array, panel: Arrays) -> Array:
+    chain, log_density, _ = likelihood.parts(coefficients, panel)
+    assert isinstance(chain, Chain)
+    return panels.across(chain, log_density)
 
-        before, after, counted_twice = panels.edges(lax.map(across, arrays))
-        each = partial(jax.value_and_grad(between, has_aux=True), coefficients)
-        (logliks, tallies), gradients = lax.map(lambda parts: each(*parts), (arrays, before, after))
-        return logliks.sum() - counted_twice, occupancy_of(tallies.sum(0)), gradients.sum(0)
+
+def _between(likelihood: Likelihood, coefficients: Array, edged: tuple[Arrays, Array, Array]) -> tuple:
+    panel, before, after = edged
+
+    def loglik(coefficients: Array) -> tuple[Array, Array]:
+        chain, log_density, values = likelihood.parts(coefficients, panel)
+        assert isinstance(chain, Chain)
+        loglik, probabilities = panels.between(chain, log_density, before, after)
+        return loglik, likelihood.tally(values, panel, log_density, probabilities)
+
+    return jax.value_and_grad(loglik, has_aux=True)(coefficients)
+
+
+def _in_turn(function: Callable[..., Any], likelihood: Likelihood, coefficients: Array, items: Any) -> Any:
+    return lax.map(partial(function, likelihood, coefficients), items)
 
 
 def suited(likelihood: Likelihood, rows: int) -> Likelihood | Panelled:
     """The faster way to evaluate this likelihood on so many rows."""
-    is_long = rows * likelihood.states > PANELS_FROM and jax.default_backend() == "cpu"
-    return (
-        Panelled(likelihood) if is_long and likelihood.process.mixes(likelihood.layout.blocks) else likelihood
-    )
+    is_long = rows * likelihood.states > PANELS_FROM and devices.on_cpu()
+    # A subclass has a likelihood of its own, which does not come apart.
+    splits = is_long and type(likelihood) is Likelihood and likelihood.process.mixes(likelihood.layout.blocks)
+    return Panelled(likelihood) if splits else likelihood
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _with_own_gradient(panelled: Panelled, coefficients: Array, arrays: Arrays) -> tuple[Array, Array]:
-    return panelled.evaluate(coefficients, arrays)[:2]
+    return panelled.evaluate(coefficients, arrays, _in_turn)[:2]
 
 
 @_with_own_gradient.defjvp
 def _slope(panelled: Panelled, primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
-    loglik, occupancy, gradient = panelled.evaluate(*primals)
+    loglik, occupancy, gradient = panelled.evaluate(*primals, each=_in_turn)
     return (loglik, occupancy), ((gradient * tangents[0]).sum(), jnp.zeros_like(occupancy))

@@ -12,6 +12,7 @@ from movejax.inference.coordinates import Coordinates
 from movejax.inference.surface import Surface
 from movejax.models.inspection import Inspector
 from movejax.models.model import Model
+from movejax.models.multicore import surface_of
 from movejax.models.panels import suited
 from movejax.models.partitions import Partitions
 from movejax.models.restrictions import constant_coefficients, fixed_coefficients, shared_groups
@@ -48,6 +49,7 @@ class Problem:
             for angle, strength in zip(*(layout.blocks[name].entry_names for name in pair), strict=True)
             if angle in named and strength in named
         ]
+        self.geometry = root, information, polar
         coordinates = Coordinates(root, self.fixed, shared, polar)
         barred = self.series.arrays.get("barred")
         self.inspector = Inspector(self._likelihood, coordinates, self.fixed, designs, barred)
@@ -57,7 +59,7 @@ class Problem:
         self, arrays: Mapping[str, np.ndarray], coordinates: Coordinates, information: np.ndarray
     ) -> Surface:
         likelihood = suited(self._likelihood, len(arrays["starts"]))
-        return Surface(likelihood, likelihood.pack(arrays), coordinates, information)
+        return surface_of(likelihood, likelihood.pack(arrays), coordinates, information)
 
     def _check_size(self, parameters: int) -> None:
         if parameters > MOST_PARAMETERS:
