@@ -5,7 +5,33 @@ import pytest
 from scipy import integrate, stats
 
 import movejax as mj
+from movejax import distributions as families
 from movejax.distributions.zero_mass import WithZeroMass
+
+
+class Blend:
+    """Two of SciPy's distributions, mixed."""
+
+    def __init__(self, weight, first, second):
+        self.parts = (weight, first), (1 - weight, second)
+
+    def logpdf(self, y):
+        return np.log(sum(weight * part.pdf(y) for weight, part in self.parts))
+
+    def cdf(self, y):
+        return sum(weight * part.cdf(y) for weight, part in self.parts)
+
+    def mean(self):
+        return sum(weight * part.mean() for weight, part in self.parts)
+
+
+class Kumaraswamy(stats.rv_continuous):
+    def _pdf(self, y):
+        return 2 * 5 * y * (1 - y**2) ** 4
+
+    def _cdf(self, y):
+        return 1 - (1 - y**2) ** 5
+
 
 CASES = [
     (mj.Normal(), {"mean": -3, "sd": 2}, stats.norm(-3, 2)),
@@ -16,6 +42,26 @@ CASES = [
     (mj.LogNormal(), {"meanlog": 1, "sdlog": 0.5}, stats.lognorm(0.5, scale=np.e)),
     (mj.Exponential(), {"rate": 4}, stats.expon(scale=0.25)),
     (mj.Beta(), {"shape1": 2, "shape2": 5}, stats.beta(2, 5)),
+    (families.Kumaraswamy(), {"shape1": 2, "shape2": 5}, Kumaraswamy(a=0, b=1)),
+    (families.Laplace(), {"mean": -1, "scale": 3}, stats.laplace(-1, 3)),
+    (families.LogLogistic(), {"shape": 3, "scale": 2}, stats.fisk(3, scale=2)),
+    (families.Gumbel(), {"location": 1, "scale": 2}, stats.gumbel_r(1, 2)),
+    (families.GEV(), {"location": 1, "scale": 2, "shape": 0}, stats.gumbel_r(1, 2)),
+    (families.GEV(), {"location": 1, "scale": 2, "shape": 0.1}, stats.genextreme(-0.1, 1, 2)),
+    (families.GEV(), {"location": 1, "scale": 2, "shape": -0.1}, stats.genextreme(0.1, 1, 2)),
+    (families.GeneralizedPareto(), {"scale": 2, "shape": 0.2}, stats.genpareto(0.2, scale=2)),
+    (families.GeneralizedPareto(), {"scale": 2, "shape": -0.2}, stats.genpareto(-0.2, scale=2)),
+    (families.GeneralizedPareto(), {"scale": 2, "shape": 1e-5}, stats.genpareto(1e-5, scale=2)),
+    (
+        families.NormalMixture(),
+        {"weight": 0.3, "mean1": -2, "sd1": 0.5, "mean2": 3, "sd2": 2},
+        Blend(0.3, stats.norm(-2, 0.5), stats.norm(3, 2)),
+    ),
+    (
+        families.LaplaceNormalMixture(),
+        {"weight": 0.6, "mean1": 0, "scale1": 0.3, "mean2": 1, "sd2": 2},
+        Blend(0.6, stats.laplace(0, 0.3), stats.norm(1, 2)),
+    ),
     (mj.Poisson(), {"mean": 3.5}, stats.poisson(3.5)),
     (mj.NegativeBinomial(), {"mean": 6, "size": 2}, stats.nbinom(2, 0.25)),
     (mj.NegativeBinomial(), {"mean": 6, "size": 3000}, stats.nbinom(3000, 3000 / 3006)),
@@ -75,6 +121,25 @@ def test_starting_values_are_nearly_as_likely_as_the_truth(distribution, paramet
     y = draws(distribution, parameters)
     loss = log_density(distribution, parameters, y) - log_density(distribution, distribution.start(y), y)
     assert loss.mean() < 0.05
+
+
+def test_beyond_a_limit_the_density_is_zero_and_the_cdf_flat():
+    y = np.array([-100.0, 100.0])
+    for shape, end in ((0.5, 0), (-0.5, 1)):
+        parameters = {"location": 0, "scale": 1, "shape": shape}
+        assert log_density(families.GEV(), parameters, y)[end] == -np.inf
+        assert families.GEV().cdf(y, **parameters)[end] == end
+    assert log_density(families.GeneralizedPareto(), {"scale": 1, "shape": -0.5}, y[1:]) == -np.inf
+    assert families.GeneralizedPareto().cdf(y[1:], scale=1, shape=-0.5) == 1
+
+
+def test_uniform_between_its_limits():
+    distribution, peer, y = families.Uniform(-1, 3), stats.uniform(-1, 4), np.array([-1, 0.2, 3])
+    np.testing.assert_allclose(log_density(distribution, {}, y), peer.logpdf(y))
+    np.testing.assert_allclose(distribution.cdf(y), peer.cdf(y))
+    assert distribution.support.contains(y + 0.5).tolist() == [True, True, False]
+    with pytest.raises(mj.InputError, match="the lower first"):
+        families.Uniform(2, 1)
 
 
 def test_zero_mass_takes_its_share_from_the_density():

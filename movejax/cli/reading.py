@@ -24,6 +24,9 @@ def _read(
     id: Annotated[
         str | None, _option("--id", "COLUMN", "The column that names the animal or vessel.")
     ] = None,
+    trip: Annotated[
+        str | None, _option("--trip", "COLUMN", "The column of trips, or a silence that ends one: 6h.")
+    ] = None,
     time: Annotated[
         str | None, _option("--time", "COLUMN", "The time column, or 'DATE+TIME' for two.")
     ] = None,
@@ -49,6 +52,7 @@ def _read(
     return read_tracks(
         files,
         id=id,
+        trip=trip,
         time=time,
         x=x,
         y=y,
@@ -66,14 +70,17 @@ def reads_tracks(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's `tracks` parameter by the FILE... argument and the reading options.
 
     The command is called with the tracks that they describe. If it also has a parameter `files`,
-    that receives the paths.
+    that receives the paths. Where `tracks` defaults to None, FILE may be left out.
     """
     own = inspect.signature(command, eval_str=True).parameters
-    reading = inspect.signature(_read).parameters
+    reading = dict(inspect.signature(_read).parameters)
+    if own["tracks"].default is None:
+        reading["files"] = reading["files"].replace(default=None)
 
     @functools.wraps(command)
     def read_then_run(**arguments: Any) -> None:
-        tracks = _read(**{name: arguments[name] for name in reading if name in arguments})
+        given = {name: arguments[name] for name in reading if name in arguments}
+        tracks = _read(**given) if given["files"] else None
         command(tracks=tracks, **{name: value for name, value in arguments.items() if name in own})
 
     parameters = [

@@ -42,6 +42,7 @@ class Distribution:
     support: ClassVar[Support] = REALS
     polar: ClassVar[tuple[str, str] | None] = None  # an angle and the strength that goes with it
     tied_above: ClassVar[Mapping[str, float]] = {}  # values past which a state only picks out ties
+    unitless: ClassVar[tuple[str, ...]] = ()  # real parameters that are not on the scale of the data
     options: Mapping[str, Any] = {}
 
     def __init__(self, **options: Any) -> None:

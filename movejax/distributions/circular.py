@@ -23,7 +23,8 @@ class Circular(Distribution):
     polar = ("mean", "concentration")
 
     def statistics(self, y: ndarray) -> ndarray:
-        return np.array([np.cos(y), np.sin(y)])
+        xp = y.__array_namespace__()
+        return xp.stack([xp.cos(y), xp.sin(y)])
 
     def feature(self, y: ndarray) -> ndarray:
         return self.statistics(y)

@@ -167,7 +167,8 @@ class Beta(Distribution):
     support = PROPORTIONS
 
     def statistics(self, y: ndarray) -> ndarray:
-        return np.array([np.log(y), np.log1p(-y)])
+        xp = y.__array_namespace__()
+        return xp.stack([xp.log(y), xp.log1p(-y)])
 
     def log_density(self, logs: Array, shape1: Array, shape2: Array) -> Array:
         constant = gammaln(shape1 + shape2) - gammaln(shape1) - gammaln(shape2)
@@ -186,3 +187,52 @@ class Beta(Distribution):
 
     def level(self, logs: Array, shape1: Array, shape2: Array) -> Array:
         return shape1 / (shape1 + shape2)
+
+
+class Laplace(Distribution):
+    parameters = {"mean": real, "scale": positive}
+
+    def log_density(self, y: Array, mean: Array, scale: Array) -> Array:
+        return -jnp.abs(y - mean) / scale - jnp.log(2 * scale)
+
+    def start(self, y: ndarray) -> dict[str, Any]:
+        centre = np.median(y)
+        return {"mean": centre, "scale": np.abs(y - centre).mean()}
+
+    def cdf(self, y: ndarray, mean: ndarray, scale: ndarray) -> ndarray:
+        tail = np.exp(-np.abs(y - mean) / scale) / 2
+        return np.where(y < mean, tail, 1 - tail)
+
+    def sample(self, rng: Generator, mean: ndarray, scale: ndarray) -> ndarray:
+        return rng.laplace(mean, scale)
+
+    def level(self, y: Array, mean: Array, scale: Array) -> Array:
+        return mean
+
+
+class LogLogistic(Distribution):
+    """The scale is the median."""
+
+    parameters = {"shape": positive, "scale": positive}
+    support = POSITIVES
+
+    def statistics(self, y: ndarray) -> ndarray:
+        return _log(y)
+
+    def log_density(self, log_y: Array, shape: Array, scale: Array) -> Array:
+        odds = shape * (log_y - jnp.log(scale))
+        return jnp.log(shape) - log_y + odds - 2 * jnp.logaddexp(0, odds)
+
+    def start(self, y: ndarray) -> dict[str, Any]:
+        mean, sd = moments(np.log(y))
+        return {"shape": np.pi / np.sqrt(3) / sd, "scale": np.exp(mean)}
+
+    def cdf(self, y: ndarray, shape: ndarray, scale: ndarray) -> ndarray:
+        return scipy_special().expit(shape * np.log(y / scale))
+
+    def sample(self, rng: Generator, shape: ndarray, scale: ndarray) -> ndarray:
+        return np.exp(rng.logistic(np.log(scale), 1 / shape))
+
+    def level(self, log_y: Array, shape: Array, scale: Array) -> Array:
+        """The mean is infinite up to a shape of 1, so the shape is kept above that."""
+        return scale / jnp.sinc(1 / jnp.maximum(shape, 1.01))

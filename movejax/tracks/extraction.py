@@ -9,12 +9,13 @@ from movejax.errors import InputError
 from movejax.tracks.cells import tidy
 from movejax.tracks.coordinates import Axes, check_range, doubts_about_units, find_axes, read_coordinate
 from movejax.tracks.header import is_unnamed
-from movejax.tracks.ids import read_ids
+from movejax.tracks.ids import as_ids, read_ids
 from movejax.tracks.meanings import ID_MEANINGS, meaning, named
 from movejax.tracks.reading_record import FileRecord, Ledger
 from movejax.tracks.screening import bad_positions, totals_row
 from movejax.tracks.table import Request, Table
 from movejax.tracks.times import read_times
+from movejax.tracks.trips import trip_column
 
 RESERVED = ("id", "time", "x", "y")
 
@@ -46,17 +47,25 @@ def extract_fixes(table: Table, request: Request, ledger: Ledger) -> Extract:
     ids = read_ids(table, request.id, fixes)
     fixes.insert(0, "id", ids.values)
 
-    used = {"id": ids.column, "time": "+".join(times.columns), "x": axes.x, "y": axes.y}
+    trip = trip_column(table, request.trip, ids.column)
+
+    used = {"id": ids.column, "trip": trip, "time": "+".join(times.columns), "x": axes.x, "y": axes.y}
     ledger.files.append(
         FileRecord(table.name, table.form, len(fixes), {role: name for role, name in used.items() if name})
     )
     # Hours and months stay, since they are common covariates.
     consumed = [name for name in times.columns if meaning(name) in ("time", None) and times.are_dates]
-    others, remarks = _other_columns(table, [ids.column, axes.x, axes.y, *consumed])
-    fixes = pd.concat([fixes, others], axis=1)
+    totals = totals_row(table.cells)  # its word would turn a column of numbers into text
+    body = replace(table, cells=table.cells.iloc[:-1]) if totals.any() else table
+    others, remarks = _other_columns(body, [ids.column, axes.x, axes.y, *consumed])
+    if trip != "trip":
+        others = others.rename(columns={"trip": "trip_original"})
+    if trip is not None:
+        others["trip"] = as_ids(table.cells[trip])
+    fixes = pd.concat([fixes, others.reindex(fixes.index, method="pad") if totals.any() else others], axis=1)
     fixes.index = pd.MultiIndex.from_product([[len(ledger.files) - 1], fixes.index])
 
-    fixes = ledger.drop(fixes, totals_row(table.cells), "a row of totals")
+    fixes = ledger.drop(fixes, totals, "a row of totals")
     fixes = _screen(fixes, axes.geographic, ledger)
     if axes.geographic:
         check_range(table, axes, fixes.droplevel(0))

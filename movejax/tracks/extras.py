@@ -63,11 +63,13 @@ def read_gis(data: bytes, name: str, request: Request) -> list[Table]:
     tables = []
     with _library("pyogrio", "gis", name) as pyogrio, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*non conformant file extension")  # GDAL sees bytes, not the name
-        layers = [layer for layer, kind in pyogrio.list_layers(data) if kind and kind.startswith("Point")]
+        # By number, since a layer that has no name of its own gets another each time that it is opened.
+        found = enumerate(pyogrio.list_layers(data))
+        layers = {layer: number for number, (layer, kind) in found if kind and kind.startswith("Point")}
         # A GPX file's waypoints and routes are plans, not fixes.
         for layer in ["track_points"] if "track_points" in layers else layers:
             about, _, shapes, fields = pyogrio.raw.read(
-                data, layer=layer, force_2d=True, datetime_as_string=True
+                data, layer=layers[layer], force_2d=True, datetime_as_string=True
             )
             limits.check_rows(len(shapes), name)
             cells = pd.DataFrame(dict(zip(about["fields"], fields, strict=True)), index=range(len(shapes)))
@@ -76,7 +78,8 @@ def read_gis(data: bytes, name: str, request: Request) -> list[Table]:
             if "track_fid" in cells and cells["track_fid"].nunique() == 1:
                 cells = cells.drop(columns="track_fid")
             crs = about["crs"] and crs_name(about["crs"])
-            tables.append(Table(cells, f"{name}/{layer}", f"GIS, layer {layer!r}", layer, crs))
+            form = "GIS" if layer.startswith("pyogrio_") else f"GIS, layer {layer!r}"
+            tables.append(Table(cells, f"{name}/{layer}", form, layer, crs))
     if not tables:
         raise InputError(f"{name} {_NOT_POINTS}")
     return tables
@@ -106,7 +109,7 @@ def _library(module: str, extra: str, name: str) -> Generator[ModuleType, None, 
         library = importlib.import_module(module)
     except ImportError:
         raise InputError(
-            f"Reading {name} needs an optional library. Install it with: pip install 'movejax[{extra}]'"
+            f"Reading {name} needs an optional library. Install movejax with the extra {extra!r}."
         ) from None
     try:
         yield library

@@ -29,9 +29,9 @@ def read_ids(table: Table, wanted: str | None, fixes: pd.DataFrame) -> Ids:
         return single
     if wanted is not None:
         name = require(table, wanted, "id")
-        return Ids(_as_ids(table.cells[name]), name)
+        return Ids(as_ids(table.cells[name]), name)
 
-    candidates = {name: _as_ids(table.cells[name]) for name in filled(table, *ID_MEANINGS)}
+    candidates = {name: as_ids(table.cells[name]) for name in filled(table, *ID_MEANINGS)}
     for name in [name for name in candidates if _numbers_the_rows(name, candidates)]:
         del candidates[name]
     if candidates:
@@ -45,7 +45,7 @@ def in_natural_order(ids: pd.Index) -> list[str]:
     return sorted(ids, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
 
 
-def _as_ids(column: pd.Series) -> pd.Series:
+def as_ids(column: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(column)
     # "NA" may be somebody's initials.
     names = [label(cell) for cell in distinct.tolist()]
@@ -69,7 +69,7 @@ def _numbers_the_rows(name: str, candidates: dict[str, pd.Series]) -> bool:
 def _choose(table: Table, candidates: dict[str, pd.Series], fixes: pd.DataFrame) -> Ids:
     """The candidate with the surest meaning, unless the data speak against it or another is as sure."""
     best, *others = candidates
-    differing = [name for name in others if not _same_groups(candidates[best], candidates[name])]
+    differing = [name for name in others if not same_groups(candidates[best], candidates[name])]
     if differing and "time" in fixes:
         # One animal is in one place at a time.
         clashes = {
@@ -77,7 +77,7 @@ def _choose(table: Table, candidates: dict[str, pd.Series], fixes: pd.DataFrame)
             for name, ids in candidates.items()
         }
         best, *others = [name for name in candidates if not clashes[name] > min(clashes.values()) + 0.05]
-        differing = [name for name in others if not _same_groups(candidates[best], candidates[name])]
+        differing = [name for name in others if not same_groups(candidates[best], candidates[name])]
 
     finer = [name for name in differing if not _lies_within(candidates[best], candidates[name])]
     # A bare `id` that mixes individuals may be that of a study or a site.
@@ -85,7 +85,8 @@ def _choose(table: Table, candidates: dict[str, pd.Series], fixes: pd.DataFrame)
     rivals += [name for name in differing if meaning(name) == meaning(best)]
     if rivals:
         raise in_doubt(table, [best, *rivals], "the id of a track", "id")
-    notes = [f"tracks follow {best!r}; to split them by {name!r}, give id= (--id)" for name in finer[:1]]
+    unused = [name for name in finer if meaning(name) != "trip"]
+    notes = [f"tracks follow {best!r}; to split them by {name!r}, give id= (--id)" for name in unused[:1]]
     return Ids(candidates[best], best, notes)
 
 
@@ -95,7 +96,7 @@ def _lies_within(inner: pd.Series, outer: pd.Series) -> bool:
     return not (codes.max() > codes.min()).any()
 
 
-def _same_groups(first: pd.Series, second: pd.Series) -> bool:
+def same_groups(first: pd.Series, second: pd.Series) -> bool:
     return _lies_within(first, second) and _lies_within(second, first)
 
 

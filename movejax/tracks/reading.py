@@ -19,13 +19,15 @@ from movejax.tracks.table import Request
 from movejax.tracks.timeline import Timeline, microseconds
 from movejax.tracks.times import time_zone
 from movejax.tracks.tracks import Tracks
-from movejax.tracks.wording import listed
+from movejax.tracks.trips import with_trips
+from movejax.tracks.wording import counted, listed
 
 
 def read_tracks(
     source: Source,
     *,
     id: str | None = None,
+    trip: str | None = None,
     time: str | None = None,
     x: str | None = None,
     y: str | None = None,
@@ -41,7 +43,8 @@ def read_tracks(
 
     Args:
         source: A path, several paths, a DataFrame or a GeoDataFrame.
-        id: The column that tells tracks apart, or "none". Like the next three, found by name if left out.
+        id: The column that tells tracks apart, or "none". Like the next four, found by name if left out.
+        trip: The column that names a track's trips, "none", or a silence that ends a trip, such as "6h".
         time: The time column, two as "Date+Time", or "none" to take the rows as evenly spaced.
         x: The longitude or easting column.
         y: The latitude or northing column.
@@ -59,8 +62,8 @@ def read_tracks(
         InputError: If the input is unreadable or ambiguous. The message names the cause and the remedy.
     """
     _check_options(duplicates, max_speed, tz)
-    id, time, x, y = (None if name is None else str(name) for name in (id, time, x, y))
-    request = Request(id, time, x, y, None if crs is None else crs_name(crs), tz, dayfirst, encoding)
+    id, trip, time, x, y = (None if name is None else str(name) for name in (id, trip, time, x, y))
+    request = Request(id, time, x, y, None if crs is None else crs_name(crs), tz, dayfirst, encoding, trip)
     ledger = Ledger()
     whole = _joined([extract_fixes(table, request, ledger) for table in open_tables(source, request)], ledger)
     fixes, axes = _in_order(whole), whole.axes
@@ -74,8 +77,11 @@ def read_tracks(
         rows = impossible_jumps(Path.of(fixes, axes.geographic, axes.crs))
         fixes = ledger.blank(fixes, _mask(rows, len(fixes)), "a lone impossible jump")
 
+    fixes = with_trips(fixes, trip)
     step = _exact_step(fixes) if whole.has_times else None
     notes = (*whole.notes, *ledger.notes())
+    if "trip" in fixes:
+        notes += (counted(len(fixes[["id", "trip"]].dropna().drop_duplicates()), "trip"),)
     return Tracks(fixes.reset_index(drop=True), axes.geographic, step, axes.crs, notes, tuple(ledger.files))
 
 

@@ -19,6 +19,7 @@ class Request:
     tz: str | None = None
     dayfirst: bool | None = None
     encoding: str | None = None
+    trip: str | None = None
 
 
 @dataclass
