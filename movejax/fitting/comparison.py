@@ -1,24 +1,27 @@
 """Choosing between models: information criteria, and likelihoods of tracks held out."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.fitting.custom_result import CustomFit
+from movejax.fitting.estimation import Estimation
 from movejax.fitting.fit import fit
-from movejax.fitting.progress import Progress
+from movejax.fitting.progress import progress
 from movejax.fitting.result import Fit
 from movejax.fitting.seeds import generator
 from movejax.models.model import Model
 from movejax.models.specification import Data, as_rows
 
 
-def compare(fits: Mapping[str, Fit] | Iterable[Fit]) -> pd.DataFrame:
+def compare(fits: Mapping[str, Estimation] | Iterable[Estimation]) -> pd.DataFrame:
     """AIC, BIC and their weights, best AIC first. A dict names the fits; a list numbers them from 0.
 
-    A fit that did not converge gets no weight.
+    A fit that did not converge gets no weight. A `Custom` fit has no BIC, since its sample size is unknown.
 
     Raises:
         InputError: If the likelihoods are not of the same observations.
@@ -26,9 +29,9 @@ def compare(fits: Mapping[str, Fit] | Iterable[Fit]) -> pd.DataFrame:
     named = (
         dict(fits)
         if isinstance(fits, Mapping)
-        else dict(enumerate([fits] if isinstance(fits, Fit) else fits))
+        else dict(enumerate([fits] if isinstance(fits, Estimation) else fits))
     )
-    if not named or not all(isinstance(one, Fit) for one in named.values()):
+    if not named or not all(isinstance(one, Estimation) for one in named.values()):
         raise InputError("compare takes a list or a dict of results of mj.fit.")
     (first_name, first), *others = named.items()
     for name, other in others:
@@ -38,7 +41,9 @@ def compare(fits: Mapping[str, Fit] | Iterable[Fit]) -> pd.DataFrame:
                 "Fit both to the same observations, or judge them by their residuals."
             )
     fields = ("loglik", "n_parameters", "converged", "aic", "bic")
-    records = [{"model": repr(one.model)} | {f: getattr(one, f) for f in fields} for one in named.values()]
+    records = [
+        {"model": repr(one.model)} | {f: getattr(one, f, np.nan) for f in fields} for one in named.values()
+    ]
     table = pd.DataFrame(records, pd.Index(named, name="fit"))
     for criterion in ("aic", "bic"):
         usable = table[criterion].where(table["converged"])
@@ -48,7 +53,13 @@ def compare(fits: Mapping[str, Fit] | Iterable[Fit]) -> pd.DataFrame:
     return table.sort_values("delta_aic", kind="stable")
 
 
-def _difference(one: Fit, other: Fit) -> str | None:
+def _difference(one: Estimation, other: Estimation) -> str | None:
+    if isinstance(one, CustomFit) and isinstance(other, CustomFit):
+        ours, theirs = one.problem.data, other.problem.data
+        same = len(ours) == len(theirs) and all(map(partial(np.array_equal, equal_nan=True), ours, theirs))
+        return None if same else "they were given different data"
+    if not (isinstance(one, Fit) and isinstance(other, Fit)):
+        return "only one is of a Custom model, whose observations are not known"
     ours, theirs = one.series.observed, other.series.observed
     if ours.keys() != theirs.keys():
         return f"one models {', '.join(ours)} and the other {', '.join(theirs)}"
@@ -86,10 +97,11 @@ def cross_validate(
         return rows.tracks.select(chosen) if rows.tracks else rows.frame[rows.ids.isin(chosen)]
 
     fold_of = generator(seed).permutation(len(ids)) % folds
-    progress, tables = Progress("Cross-validating: fold"), []
-    for fold in np.unique(fold_of):
-        trained = fit(model, part(ids[fold_of != fold]), seed=seed, **options)
-        held_out = trained.score(part(ids[fold_of == fold])).to_frame()
-        tables.append(held_out.assign(fold=fold + 1, converged=trained.converged))
-        progress.advance()
+    tables = []
+    with progress(min(folds, len(ids)), "Cross-validating", "folds") as bar:
+        for fold in np.unique(fold_of):
+            trained = fit(model, part(ids[fold_of != fold]), seed=seed, **options)
+            held_out = trained.score(part(ids[fold_of == fold])).to_frame()
+            tables.append(held_out.assign(fold=fold + 1, converged=trained.converged))
+            bar.update()
     return pd.concat(tables).loc[ids]

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from jax import Array
 
 from movejax.fitting import decoding, horizon, prediction, simulation, summary
+from movejax.fitting.estimation import Estimation, Quantities
+from movejax.fitting.saving import Saveable, fits
 from movejax.fitting.search import Search
 from movejax.fitting.tables import estimate_table
 from movejax.fitting.verdict import Verdict, judge
@@ -17,8 +20,8 @@ from movejax.models.specification import Data, Series, Specification
 from movejax.tracks import Tracks
 
 
-class Fit:
-    """A model at its maximum likelihood.
+class Fit(Estimation, Saveable, kind="fit"):
+    """A model with hidden states, at its maximum likelihood.
 
     Attributes:
         model: As it was given.
@@ -30,22 +33,15 @@ class Fit:
     """
 
     def __init__(self, problem: Problem, search: Search) -> None:
+        self.problem, self.summit = problem, search.summit
         self.specification, self.series = problem.specification, problem.series
         self.model = self.specification.model
         self.loglik = search.summit.climb.loglik
         self.converged = search.summit.curvature.is_maximum and not search.collapsed
         self.n_parameters, self.n_observations = int(problem.surface.coordinates.rank), problem.observations
         self.starts, self.starts_reaching_best = search.starts, search.reached
-        self._search, self._summit, self._occupancy = (
-            search,
-            search.summit,
-            problem.inspector.occupancy(search.summit.climb),
-        )
+        self._search, self._occupancy = search, problem.inspector.occupancy(search.summit.climb)
         self._coefficients = search.summit.climb.coefficients
-
-    @property
-    def aic(self) -> float:
-        return 2 * self.n_parameters - 2 * self.loglik
 
     @property
     def bic(self) -> float:
@@ -57,31 +53,27 @@ class Fit:
 
         A parameter that is fixed, on a boundary or not identified has an estimate alone.
         """
-        return estimate_table(self.specification.layout, "estimates", self._summit)
+        return estimate_table(self.specification.layout, "estimates", self.summit)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """As `estimates`, with probabilities as the logits that were fitted: `beta[1,2].intercept`."""
-        return estimate_table(self.specification.layout, "coefficients", self._summit)
+        return estimate_table(self.specification.layout, "coefficients", self.summit)
 
     @cached_property
     def _verdict(self) -> Verdict:
         return judge(self.specification, self._search, self._occupancy)
 
     @property
-    def message(self) -> str:
-        """Whether to trust the fit, and why."""
-        return self._verdict.message
+    def _quantities(self) -> Quantities:
+        return self.specification.layout.coefficients | self.specification.layout.estimates
 
-    @property
-    def on_boundary(self) -> list[str]:
-        """Parameters that ran to the end of their range."""
-        return self._verdict.on_boundary
-
-    @property
-    def not_identified(self) -> list[str]:
-        """Parameters that the data do not determine."""
-        return self._verdict.not_identified
+    def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
+        """Each row of `estimates` and `coefficients`; and as arrays, the parameters that have no formula."""
+        layout, reported = self.specification.layout, self.problem.surface.likelihood.reported(coefficients)
+        constant = [block for block in layout.blocks.values() if not block.varies]
+        arrays = {b.name: b.values(layout.predictors(b, coefficients, None))[..., 0] for b in constant}
+        return {name: kind.constrain(reported[at]) for name, (at, kind) in self._quantities.items()} | arrays
 
     @property
     def shares(self) -> np.ndarray:
@@ -128,7 +120,7 @@ class Fit:
         One row for each row of `covariates` and each `parameter`. A covariate that is left out stays at
         its mean, or for a factor at its commonest level.
         """
-        return prediction.predict(self.specification, self._summit, covariates)
+        return prediction.predict(self.specification, self.summit, covariates)
 
     def simulate(
         self,
@@ -146,6 +138,13 @@ class Fit:
         return simulation.simulate_like(
             self.specification, self._coefficients, steps, tracks, seed, covariates
         )
+
+    def saved(self) -> dict[str, Any]:
+        return fits.write_fit(self, self._search, self._occupancy)
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        return cls(*fits.read_fit(content))
 
     def _on(self, data: Data | None) -> tuple[Specification, np.ndarray, Series]:
         if data is None:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from movejax.tracks.wording import counted
 
 if TYPE_CHECKING:
+    from movejax.fitting.custom_result import CustomFit
+    from movejax.fitting.estimation import Estimation
     from movejax.fitting.result import Fit
 
 WIDTH = 100
@@ -18,23 +20,33 @@ def describe(fit: "Fit") -> str:
     data += [counted(segments, "segment")] * int(segments > tracks)
     data += [counted(len(rows), "row") + (f" every {rows.step_text}" if rows.step else "")]
     data += [f"{fit.n_observations:,} observed", *([f"distances in {unit}"] if unit else [])]
-    estimates = fit.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
-    wraps = (fit.estimates["lower"] > fit.estimates["upper"]).any()
     shares = zip(fit.model.states.labels, fit.shares, strict=True)
     sentences = [
+        "Share of time: " + ", ".join(f"state {label} {share:.0%}" for label, share in shares),
         fit.message,
         f"{fit.starts_reaching_best} of {counted(fit.starts, 'start')} reached this optimum.",
-        *(["An angle's interval runs anticlockwise, so it may cross pi."] if wraps else []),
         *(f"Data: {note}" for note in fit.notes),
     ]
+    return _page(fit, f"{fit.model!r}: {', '.join(data)}", sentences)
+
+
+def describe_custom(fit: "CustomFit") -> str:
+    reached = f"{fit.starts_reaching_best} of {fit.starts} starts reached this optimum."
+    return _page(fit, repr(fit.model), [fit.message, *[reached] * (fit.starts > 1)])
+
+
+def _page(fit: "Estimation", title: str, sentences: list[str]) -> str:
+    estimates = fit.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
+    if (fit.estimates["lower"] > fit.estimates["upper"]).any():
+        sentences = [*sentences, "An angle's interval runs anticlockwise, so it may cross pi."]
+    kind = "Log-likelihood" if fit.summit.effects is None else "Marginal log-likelihood"
     return "\n".join(
         [
-            f"{fit.model!r}: {', '.join(data)}",
-            f"Log-likelihood {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}",
+            title,
+            f"{kind} {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}",
             "",
             estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10),
             "",
-            "Share of time: " + ", ".join(f"state {label} {share:.0%}" for label, share in shares),
             *(textwrap.fill(sentence, WIDTH, subsequent_indent="  ") for sentence in sentences),
         ]
     )

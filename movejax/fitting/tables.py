@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.inference.constraints import Constraint
-from movejax.inference.curvature import Spread, wald_table
+from movejax.inference.curvature import FLAT, Spread, wald_table
 from movejax.inference.surface import Summit
 from movejax.models.layout import Layout, Quantity
 
@@ -24,6 +24,18 @@ def estimate_table(
     errors = usable_errors(summit.reported_spread, summit)[positions]
     table = wald_table(summit.reported[positions], errors, ranges)
     return pd.DataFrame(table, names.copy(), COLUMNS.copy(), copy=False)
+
+
+def covariance_table(
+    estimates: pd.DataFrame, quantities: Mapping[str, tuple[int, Constraint]], summit: Summit
+) -> pd.DataFrame:
+    """The correlations of the link scale are those of the natural scale, to first order."""
+    moves, curvatures = summit.reported_spread
+    roots = moves[[quantities[name][0] for name in estimates.index]]
+    roots = roots / np.sqrt(np.where(curvatures > FLAT, curvatures, np.inf))
+    with np.errstate(all="ignore"):
+        roots *= (estimates["se"].to_numpy() / np.linalg.norm(roots, axis=1))[:, None]
+    return pd.DataFrame(roots @ roots.T, estimates.index.copy(), estimates.index.copy())
 
 
 def usable_errors(spread: Spread, summit: Summit) -> np.ndarray:

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from movejax.fitting.search import COLLAPSE, Search
-from movejax.inference.constraints import Unit
+from movejax.inference.constraints import Ordered, Unit, simplex
+from movejax.inference.curvature import FLAT
+from movejax.inference.surface import Summit
+from movejax.models.custom_problem import CustomProblem
 from movejax.models.inspection import EMPTY
 from movejax.models.likelihood import Occupancy
 from movejax.models.specification import Specification
@@ -13,6 +16,7 @@ from movejax.tracks.wording import listed
 
 # An undetermined parameter whose logit or logarithm is beyond this has run to the end of its range.
 FAR_OUT = 7
+LONE_START = "Only one start reached this optimum, so there may be a better one: raise starts."
 
 
 class Verdict(NamedTuple):
@@ -35,10 +39,7 @@ def judge(specification: Specification, search: Search, occupancy: Occupancy) ->
     sentences = [_outcome(search)]
     if len(empty := labels[occupancy.rows < EMPTY]):
         sentences.append(f"No row is in state {listed(empty)}: try fewer states.")
-    if on_boundary:
-        sentences.append(f"On the boundary, so with no interval: {', '.join(on_boundary)}.")
-    if not_identified:
-        sentences.append(f"Not identified by the data: {', '.join(not_identified)}.")
+    sentences += _undetermined(on_boundary, not_identified)
     if not search.ordered:
         sentences.append(
             "The states are not in the usual order, as the model's restrictions do not allow it."
@@ -48,8 +49,45 @@ def judge(specification: Specification, search: Search, occupancy: Occupancy) ->
     if specification.likelihood.process.horizon and specification.widened() is None:
         sentences.append("The horizon is at its limit, so longer bouts are approximated: use a longer step.")
     if search.starts > 1 and search.reached == 1 and not search.collapsed:
-        sentences.append("Only one start reached this optimum, so there may be a better one: raise starts.")
+        sentences.append(LONE_START)
     return Verdict(" ".join(sentences), on_boundary, not_identified)
+
+
+def judge_custom(problem: CustomProblem, summit: Summit, lone_start: bool) -> Verdict:
+    curvature, coefficients, spread = summit.curvature, summit.climb.coefficients, summit.coefficient_spread
+    on_boundary, not_identified = [], []
+    # A parameter at the end of its range is flat on its own, where a ridge needs several to move together.
+    flat_alone = spread.undetermined & (spread.moves**2 @ np.abs(spread.curvatures) < 100 * FLAT)
+    travel, undetermined = coefficients - problem.start, summit.reported_spread.undetermined
+    for name, (position, constraint) in problem.parameters.quantities.items() if curvature.is_maximum else ():
+        far_out = abs(summit.reported[position]) > FAR_OUT or abs(travel[position]) > FAR_OUT / 2
+        if isinstance(constraint, Ordered) and not problem.has_unit[position]:
+            at_end = flat_alone[position] and travel[position] < -FAR_OUT / 2
+        else:
+            alone = flat_alone[position] or constraint == simplex
+            at_end = undetermined[position] and constraint.has_boundary and far_out and alone
+        if at_end or undetermined[position]:
+            (on_boundary if at_end else not_identified).append(name)
+    if curvature.is_maximum:
+        outcome = "Converged."
+    elif not curvature.finite:
+        outcome = "Not converged: the likelihood has no finite curvature here. Check each parameter's range."
+    else:
+        outcome = (
+            "Not converged: "
+            f"{'this is not a maximum' if curvature.concave else 'the likelihood is still rising'}. Check "
+            "that the function is smooth, bounded, and not the negative log-likelihood; or try other starts."
+        )
+    sentences = [outcome, *_undetermined(on_boundary, not_identified), *[LONE_START] * lone_start]
+    return Verdict(" ".join(sentences), on_boundary, not_identified)
+
+
+def _undetermined(on_boundary: list[str], not_identified: list[str]) -> list[str]:
+    kinds = {
+        "On the boundary, so with no interval": on_boundary,
+        "Not identified by the data": not_identified,
+    }
+    return [f"{kind}: {', '.join(names)}." for kind, names in kinds.items() if names]
 
 
 def _outcome(search: Search) -> str:

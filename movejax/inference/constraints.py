@@ -4,10 +4,16 @@ Links take NumPy or JAX arrays, so that tables are built without dispatching to 
 """
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from movejax.errors import InputError
+
+# How far apart along their first axis two random effects of each declared structure may interact.
+REACH = {"independent": 0, "chain": 1, "dense": np.inf}
 
 
 class Parameter(NamedTuple):
@@ -26,7 +32,10 @@ class Constraint:
     has_boundary = False
 
     def __call__(self, start: ArrayLike, formula: Any = None) -> Parameter:
-        return Parameter(self, np.asarray(start, float), formula)
+        try:
+            return Parameter(self, np.array(start, float), formula)
+        except (TypeError, ValueError):
+            raise InputError(f"A parameter's value is a number or an array of them, not {start!r}.") from None
 
     def constrain(self, link: Any) -> Any:
         return link
@@ -86,7 +95,64 @@ class Unit(Constraint):
 
 
 class Simplex(Unit):
-    """Probabilities that sum to one."""
+    """Probabilities that sum to one along the last axis."""
+
+    description = "probabilities that sum to 1"
+
+
+@dataclass(frozen=True)
+class Bounded(Unit):
+    low: float
+    high: float
+
+    @property
+    def description(self) -> str:
+        return f"from {self.low:g} to {self.high:g}"
+
+    def constrain(self, link: Any) -> Any:
+        return self.low + (self.high - self.low) * super().constrain(link)
+
+    def unconstrain(self, value: np.ndarray) -> np.ndarray:
+        return np.log(value - self.low) - np.log(self.high - value)
+
+    def slope(self, link: np.ndarray) -> np.ndarray:
+        return (self.high - self.low) * super().slope(link)
+
+
+@dataclass(frozen=True)
+class HalfBounded(Positive):
+    """Above `end` if `side` is 1, and below it if that is −1."""
+
+    end: float
+    side: int
+
+    @property
+    def description(self) -> str:
+        return f"{'above' if self.side > 0 else 'below'} {self.end:g}"
+
+    def constrain(self, link: Any) -> Any:
+        return self.end + self.side * super().constrain(self.side * link)
+
+    def unconstrain(self, value: np.ndarray) -> np.ndarray:
+        return self.side * np.log(self.side * (value - self.end))
+
+    def slope(self, link: np.ndarray) -> np.ndarray:
+        return np.exp(self.side * link)
+
+
+class Ordered(Constraint):
+    """Numbers that rise along the last axis."""
+
+    description = "rising numbers"
+
+
+class Fixed(Constraint):
+    """A value that is not estimated."""
+
+
+@dataclass(frozen=True)
+class Random(Constraint):
+    structure: str | None = None
 
 
 class Angle(Constraint):
@@ -98,8 +164,36 @@ class Angle(Constraint):
         return ends
 
 
-def wrap(angle: np.ndarray) -> np.ndarray:
+def wrap(angle: Any) -> Any:
     return np.pi - (np.pi - angle) % (2 * np.pi)
 
 
 real, positive, unit, simplex, angle = Constraint(), Positive(), Unit(), Simplex(), Angle()
+ordered, fixed = Ordered(), Fixed()
+
+
+def bounded(start: ArrayLike, low: float = -np.inf, high: float = np.inf, formula: Any = None) -> Parameter:
+    """A parameter between two numbers, either of which may be infinite."""
+    if not (isinstance(low, Real) and isinstance(high, Real) and low < high):
+        raise InputError(
+            f"bounded takes a start, a lower end and a higher end; the ends are {low} and {high}."
+        )
+    if np.isfinite(low) and np.isfinite(high):
+        return Bounded(float(low), float(high))(start, formula)
+    if np.isfinite(low) or np.isfinite(high):
+        return (HalfBounded(float(low), 1) if np.isfinite(low) else HalfBounded(float(high), -1))(
+            start, formula
+        )
+    return real(start, formula)
+
+
+def random(start: ArrayLike, structure: str | None = None) -> Parameter:
+    """Random effects, which the Laplace approximation integrates out. How they interact is found for you.
+
+    Args:
+        structure: What you expect along the first axis: "independent", "chain" (only neighbours interact)
+            or "dense". It is an error if the likelihood has more interactions than that.
+    """
+    if structure is not None and str(structure) not in REACH:
+        raise InputError(f"structure is 'independent', 'chain' or 'dense', not {structure!r}.")
+    return Random(structure)(start)

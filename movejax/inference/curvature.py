@@ -54,9 +54,9 @@ class Spread(NamedTuple):
 
     @property
     def undetermined(self) -> np.ndarray:
-        """True for quantities that move along a flat direction."""
+        """True for quantities that move along a flat direction, or whose moves are NaN."""
         squares = self.moves**2
-        return squares @ (self.curvatures <= FLAT) > 1e-6 * squares.sum(1)
+        return ~(squares @ (self.curvatures <= FLAT) <= 1e-6 * squares.sum(1))
 
     @property
     def standard_errors(self) -> np.ndarray:

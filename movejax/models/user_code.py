@@ -1,0 +1,118 @@
+"""Users' own JAX functions: what their mistakes mean, and when one has changed."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import traceback
+from collections.abc import Generator, Mapping
+from difflib import get_close_matches
+from numbers import Number
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.tracks.wording import listed
+
+_LIBRARIES = (Path(jax.__file__).parents[1], Path(__file__).parents[1], Path(contextlib.__file__))
+
+
+class Named(dict):
+    """A dict that says what it holds when asked for something else."""
+
+    def __init__(self, items: Mapping[str, Any], kind: str) -> None:
+        super().__init__(items)
+        self._kind = kind
+
+    def __missing__(self, name: Any) -> Any:
+        close = get_close_matches(str(name), list(map(str, self)), 1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise InputError(f"There is no {self._kind} {name!r}. {hint}The names are {listed(self, 30)}.")
+
+
+jax.tree_util.register_pytree_node(
+    Named,
+    lambda named: (tuple(named.values()), (tuple(named), named._kind)),
+    lambda about, items: Named(dict(zip(about[0], items, strict=True)), about[1]),
+)
+
+
+@contextlib.contextmanager
+def explained(subject: str) -> Generator[None]:
+    """Turn JAX's complaints about impure code into an `InputError` with the line and the remedy."""
+    try:
+        yield
+    except jax.errors.TracerBoolConversionError as error:
+        raise InputError(
+            f"{subject} branches in Python on a parameter or on data{_line(error)}. JAX traces it without "
+            "their values, so if, while, and, or, min and max cannot see them. Use jnp.where(condition, a, "
+            "b), & and |, or jnp.minimum."
+        ) from error
+    except jax.errors.NonConcreteBooleanIndexError as error:
+        raise InputError(
+            f"{subject} selects by a mask{_line(error)}, and JAX needs fixed shapes. "
+            "Use jnp.where(mask, values, 0), or select before passing the data."
+        ) from error
+    except jax.errors.JAXTypeError as error:
+        raise InputError(
+            f"{subject} is not pure JAX: it hands a parameter or data to NumPy, SciPy or "
+            f"Python{_line(error)}. Use jax.numpy and jax.scipy in place of numpy, scipy and math, and no "
+            "float() or int()."
+        ) from error
+
+
+def _line(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not any(Path(f.filename).is_relative_to(path) for path in _LIBRARIES)]
+    return f" (line {own[-1].lineno}{f': {own[-1].line}' if own[-1].line else ''})" if own else ""
+
+
+def surroundings(function: Any) -> bytes:
+    """A digest of what a function reads from outside itself. While it stands, so does compiled code."""
+    digest, seen = hashlib.sha256(), {}
+
+    def add(value: Any) -> None:
+        if isinstance(value, Number | str | np.generic | None):
+            digest.update(repr(value).encode())
+        elif isinstance(value, np.ndarray | jax.Array | pd.Series):
+            plain = jax.random.key_data(value) if "key" in str(value.dtype) else value
+            digest.update(str(value.shape).encode() + np.asarray(plain).tobytes())
+        elif id(value) not in seen:
+            seen[id(value)] = value
+            for part in _parts(value):
+                add(part)
+
+    add(function)
+    return digest.digest()
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, Mapping | pd.DataFrame):
+        return [part for pair in value.items() for part in pair]
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if inspect.ismethod(value):
+        return [value.__func__, value.__self__]
+    if isinstance(value, ModuleType | type):
+        return [id(value)]
+    if not inspect.isfunction(value):
+        own = getattr(value, "__dict__", {})
+        return [type(value), inspect.getattr_static(value, "__call__", None), own.get("__wrapped__", own)]
+    code = value.__code__
+    if any(Path(code.co_filename).is_relative_to(path) for path in _LIBRARIES):
+        return [id(value)]
+    outside = [value.__globals__.get(name) for name in _names(code)]
+    cells = [cell.cell_contents for cell in value.__closure__ or ()]
+    return [hash(code), value.__defaults__, value.__kwdefaults__, *outside, *cells]
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return [*code.co_names, *(name for constant in inner for name in _names(constant))]
