@@ -1,32 +1,45 @@
 """Densities, CDFs, samplers and rough estimates. Nothing here knows of states or tracks."""
 
 from movejax.distributions.base import Distribution
-from movejax.distributions.bounded import Kumaraswamy as Kumaraswamy
-from movejax.distributions.bounded import Uniform as Uniform
+from movejax.distributions.bounded import Kumaraswamy, Uniform
 from movejax.distributions.circular import VonMises, WrappedCauchy
-from movejax.distributions.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
-from movejax.distributions.continuous import Laplace as Laplace
-from movejax.distributions.continuous import LogLogistic as LogLogistic
+from movejax.distributions.continuous import (
+    Beta,
+    Exponential,
+    Gamma,
+    Laplace,
+    LogLogistic,
+    LogNormal,
+    Normal,
+    StudentT,
+    Weibull,
+)
 from movejax.distributions.discrete import Bernoulli, Categorical, Geometric, NegativeBinomial, Poisson
-from movejax.distributions.extremes import GEV as GEV
-from movejax.distributions.extremes import GeneralizedPareto as GeneralizedPareto
-from movejax.distributions.extremes import Gumbel as Gumbel
-from movejax.distributions.mixtures import LaplaceNormalMixture as LaplaceNormalMixture
-from movejax.distributions.mixtures import NormalMixture as NormalMixture
+from movejax.distributions.extremes import GEV, GeneralizedPareto, Gumbel
+from movejax.distributions.mixtures import LaplaceNormalMixture, NormalMixture
 
 __all__ = [
+    "GEV",
     "Bernoulli",
     "Beta",
     "Categorical",
     "Distribution",
     "Exponential",
     "Gamma",
+    "GeneralizedPareto",
     "Geometric",
+    "Gumbel",
+    "Kumaraswamy",
+    "Laplace",
+    "LaplaceNormalMixture",
+    "LogLogistic",
     "LogNormal",
     "NegativeBinomial",
     "Normal",
+    "NormalMixture",
     "Poisson",
     "StudentT",
+    "Uniform",
     "VonMises",
     "Weibull",
     "WrappedCauchy",

@@ -214,7 +214,8 @@ class Streams(Observation):
     def scales(self, observed: Observed) -> dict[str, float]:
         scales = {}
         for stream in self.streams:
-            if names := [name for name, own in stream.distribution.parameters.items() if own == real]:
+            reals = [name for name, own in stream.distribution.parameters.items() if own == real]
+            if names := [name for name in reals if name not in stream.distribution.unitless]:
                 y = observed[stream.column]
                 spread = _spread(stream.distribution.feature(y[~np.isnan(y)]))
                 scales |= {f"{stream.column}.{name}": spread for name in names}
