@@ -1,0 +1,1 @@
+"""The numbers and words that describe a result to a person. `movejax.report` draws them."""

@@ -1,0 +1,95 @@
+"""A model at its estimates on some data: the states, and the parameters row by row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from movejax.distributions import Categorical, Distribution
+from movejax.distributions.base import ANGLES
+from movejax.fitting import decoding
+from movejax.fitting.description.decoded import Decoded, Variable
+from movejax.inference.compiling import compiled
+from movejax.inference.constraints import wrap
+from movejax.models.correlated_walk import CorrelatedWalk
+from movejax.models.likelihood import Likelihood
+from movejax.models.specification import Series, Specification
+from movejax.models.streams import Stream, Streams
+
+
+@dataclass
+class Fitted:
+    specification: Specification
+    coefficients: np.ndarray
+    series: Series
+    table: pd.DataFrame | None = None  # the decoded states, if not those at the coefficients
+
+    @cached_property
+    def decoded(self) -> Decoded:
+        table = self.table
+        if table is None:
+            table = decoding.decode(self.specification, self.coefficients, self.series, "viterbi")
+        return Decoded.of(table, self.series.rows, self.specification.model.states.labels, self._variables())
+
+    @property
+    def walk(self) -> CorrelatedWalk | None:
+        """The observation model, if this is an HMMM."""
+        observation = self.specification.likelihood.observation
+        return observation if isinstance(observation, CorrelatedWalk) else None
+
+    @property
+    def streams(self) -> dict[str, Stream]:
+        observation = self.specification.likelihood.observation
+        return {own.column: own for own in observation.streams} if isinstance(observation, Streams) else {}
+
+    @property
+    def has_densities(self) -> bool:
+        """Whether the model says how each of its variables is distributed."""
+        return bool(self.walk or self.streams)
+
+    @property
+    def has_cdfs(self) -> bool:
+        families = (getattr(own.distribution, "base", own.distribution) for own in self.streams.values())
+        return self.has_densities and all(type(own).cdf is not Distribution.cdf for own in families)
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """NumPy arrays by block, shaped [*block.shape, rows or 1], from the program that residuals use."""
+        likelihood, rows = self.specification.likelihood, len(self.series.rows)
+        run = compiled(Likelihood.forecast, likelihood)
+        _, values = run(self.coefficients, likelihood.pack(self.series.arrays))
+        return {name: likelihood.unpack(value, rows) for name, value in values.items()}
+
+    def residuals(self) -> dict[str, np.ndarray]:
+        """By variable, in the rows' own order."""
+        table, order = (
+            decoding.residuals(self.specification, self.coefficients, self.series, 0),
+            self.series.rows.order,
+        )
+        table = table if order is None else table.iloc[order]
+        names = ["dx", "dy"] if self.walk else self.series.observed
+        return {name: table[name].to_numpy(float) for name in names}
+
+    def _variables(self) -> dict[str, Variable]:
+        """None for the HMMM, which is described by steps and turns."""
+        if self.walk:
+            return {}
+        streams = self.streams
+        return {name: _variable(name, y, streams.get(name)) for name, y in self.series.observed.items()}
+
+
+def _variable(name: str, values: np.ndarray, stream: Stream | None) -> Variable:
+    distribution = stream.distribution if stream else None
+    if isinstance(distribution, Categorical):
+        return Variable(name, values, "category", distribution.categories)
+    if distribution.support is ANGLES if distribution else name == "turn":
+        return Variable(name, wrap(values), "angle")
+    return Variable(name, values, "count" if distribution and distribution.support.discrete else "number")
+
+
+def typical_rows(weights: np.ndarray, count: int) -> np.ndarray:
+    """`count` row numbers, spread evenly through the total weight."""
+    running = (weights + 1e-300).cumsum()
+    return np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])

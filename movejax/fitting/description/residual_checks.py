@@ -1,0 +1,40 @@
+"""How far pseudo-residuals are from independent and standard normal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from movejax.distributions.special import scipy_special
+
+QUANTILES = 240
+LONGEST_LAG = 30
+
+
+class ResidualCheck(NamedTuple):
+    name: str
+    count: int
+    theoretical: np.ndarray  # quantiles, which include the extremes
+    observed: np.ndarray
+    distance: float  # the largest difference from the normal CDF, as Kolmogorov's
+    autocorrelation: np.ndarray  # at lags 1, 2, …, within segments
+
+
+def check_residuals(name: str, residuals: np.ndarray, starts: np.ndarray) -> ResidualCheck:
+    special, known = scipy_special(), ~np.isnan(residuals)
+    ordered = np.sort(residuals[known])
+    count = len(ordered)
+    levels = (np.arange(count) + 0.5) / count
+    reach = -special.ndtri(levels[0])
+    picks = np.unique((special.ndtr(np.linspace(-reach, reach, QUANTILES)) * count).astype(int))
+    distance = float(np.abs(special.ndtr(ordered) - levels).max() + 0.5 / count)
+    centred, segment = np.where(known, residuals - ordered.mean(), 0), starts.cumsum()
+    variance, correlations = centred @ centred / count, []
+    for lag in range(1, min(LONGEST_LAG, max(count // 4, 1)) + 1):
+        paired = (segment[lag:] == segment[:-lag]) & known[lag:] & known[:-lag]
+        pairs = np.count_nonzero(paired)
+        correlations.append(
+            (centred[lag:] * paired) @ centred[:-lag] / (pairs * variance) if pairs >= 10 else np.nan
+        )
+    return ResidualCheck(
+        name, count, special.ndtri(levels[picks]), ordered[picks], distance, np.array(correlations)
+    )

@@ -1,0 +1,71 @@
+"""Reasons to trust or doubt decoded states, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from movejax.fitting.description.decoded import Decoded
+from movejax.fitting.description.jitter import Jitter
+from movejax.fitting.description.measures import number, percent, state_name
+from movejax.fitting.description.residual_checks import ResidualCheck
+from movejax.report.pages.subject import Check, Level
+from movejax.tracks.wording import counted
+
+SURE = 0.8  # a row's probability of its likeliest state
+MOSTLY = 0.6  # of the rows
+FEW_ROWS = 20
+FLICKER = 1.5  # rows in a mean bout
+# What residuals must exceed, besides chance: on long data every model is wrong by a little.
+FAR_FROM_NORMAL = 0.08
+CORRELATED = 0.2
+
+
+def state_checks(decoded: Decoded, jitter: Sequence[Jitter]) -> list[Check]:
+    checks = [Check(Level.FAULT if own.misleads else Level.NOTE, "Jitter", own.text) for own in jitter]
+    if (observed := decoded.seen.mean()) < MOSTLY:
+        text = f"Only {percent(observed)} of the rows have an observation. Try a longer step."
+        checks.append(Check(Level.CAUTION, "Gaps", text))
+    if len(decoded.labels) == 1:
+        return checks
+    sure = np.mean(decoded.probabilities.max(0)[decoded.seen] > SURE)
+    text = f"In {percent(sure)} of the observed rows, one state has a probability above {SURE:.0%}."
+    if sure < MOSTLY:
+        text = f"The states overlap. {text} Use the probabilities, not the decoded labels."
+    checks.append(Check(Level.CAUTION if sure < MOSTLY else Level.GOOD, "Separation", text))
+    rows, names = decoded.probabilities @ decoded.seen, np.array([state_name(own) for own in decoded.labels])
+    if (rare := rows < FEW_ROWS).any():
+        listing = ", ".join(
+            f"{name} has {counted(round(n), 'row')}" for name, n in zip(names[rare], rows[rare], strict=True)
+        )
+        checks.append(Check(Level.CAUTION, "Rare states", f"{listing}: too few to describe a behaviour."))
+    bouts = np.bincount(decoded.bouts.state, minlength=len(names))
+    lengths = np.bincount(decoded.bouts.state, decoded.bouts.length, len(names))
+    if (brief := (lengths < FLICKER * bouts) & ~rare).any():
+        text = (
+            f"Bouts of {', '.join(names[brief])} seldom outlast one row. That is the mark of odd steps, "
+            "or of a behaviour too brief for this time step."
+        )
+        checks.append(Check(Level.CAUTION, "Brief bouts", text))
+    return checks
+
+
+def residual_checks(residuals: Sequence[ResidualCheck], shape_remedy: str) -> list[Check]:
+    # Both chance limits are those of a test at 1%.
+    skewed = [own for own in residuals if own.distance > max(FAR_FROM_NORMAL, 1.63 / np.sqrt(own.count))]
+    linked = [
+        own for own in residuals if abs(own.autocorrelation[0]) > max(CORRELATED, 2.58 / np.sqrt(own.count))
+    ]
+    checks = []
+    if skewed:
+        names, worst = " and ".join(own.name for own in skewed), max(own.distance for own in skewed)
+        text = f"The residuals of {names} are far from normal: their CDF is off by up to {percent(worst)}."
+        checks.append(Check(Level.CAUTION, "Shape", f"{text} {shape_remedy}"))
+    if linked:
+        listing = ", ".join(f"{number(own.autocorrelation[0], 2)} for {own.name}" for own in linked)
+        text = (
+            f"Successive residuals are correlated ({listing}), so the intervals may be too narrow. "
+            "Try a longer step, another state or a covariate."
+        )
+        checks.append(Check(Level.CAUTION, "Autocorrelation", text))
+    fine = Check(Level.GOOD, "Residuals", "They are close to normal, and nearly independent from row to row.")
+    return checks or [fine] * bool(residuals)

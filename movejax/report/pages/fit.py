@@ -1,0 +1,92 @@
+"""The report of a maximum-likelihood fit of a model with states."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from movejax.fitting.description.decoded import Decoded
+from movejax.fitting.description.effects import effects
+from movejax.fitting.description.fitted import Fitted
+from movejax.fitting.description.residual_checks import ResidualCheck, check_residuals
+from movejax.report.pages.checks import residual_checks, state_checks
+from movejax.report.pages.states import StatesSubject
+from movejax.report.pages.subject import Check, Level, Plots, Table
+from movejax.report.panels import Panel
+from movejax.report.plots.effects import effect_panel
+from movejax.report.plots.residuals import residual_panels
+from movejax.tracks.wording import counted
+
+ONE_SIGMA = (
+    "The HMMM gives all states the same noise, which does not suit steps that differ this much in length. "
+    "Try mj.StepTurn (--model step-turn)."
+)
+OTHER_SHAPES = "Try another state, or another distribution."
+
+
+class FitSubject(StatesSubject):
+    @cached_property
+    def fitted(self) -> Fitted:
+        return Fitted(*self.result._on(self.data))
+
+    @property
+    def decoded(self) -> Decoded:
+        return self.fitted.decoded
+
+    @property
+    def title(self) -> str:
+        return repr(self.result.model)
+
+    @cached_property
+    def residuals(self) -> list[ResidualCheck]:
+        starts = self.fitted.series.rows.starts
+        by_name = self.fitted.residuals() if self.fitted.has_cdfs else {}
+        return [
+            check_residuals(name, own, starts) for name, own in by_name.items() if np.isfinite(own).sum() > 2
+        ]
+
+    def examine(self) -> list[Check]:
+        walk = self.fitted.walk
+        remedy = ONE_SIGMA if walk and not walk.sigma_by_state else OTHER_SHAPES
+        return [
+            self.convergence(),
+            *state_checks(self.decoded, self.jitter),
+            *residual_checks(self.residuals, remedy),
+        ]
+
+    def convergence(self) -> Check:
+        return convergence_check(self.result)
+
+    @property
+    def plots(self) -> Plots:
+        plots = super().plots
+        if self.fitted.specification.variables:
+            plots["effects"] = self._effects
+        if self.fitted.has_cdfs:
+            plots["residuals"] = lambda: residual_panels(self.residuals)
+        return plots
+
+    def _effects(self) -> list[Panel]:
+        specification = self.result.specification
+        found = effects(specification, self.result.predict)
+        return [effect_panel(effect, self.labels, specification.unit) for effect in found]
+
+    @property
+    def tables(self) -> list[Table]:
+        unit = self.fitted.specification.unit
+        note = likelihood_note(self.result) + (
+            f" Distances are in {unit}, angles in radians." if unit else ""
+        )
+        return [Table.of("Estimates", self.result.estimates, note), *self.shares_by_track()]
+
+
+def convergence_check(fit: Any) -> Check:
+    alone = fit.starts > 1 and fit.starts_reaching_best == 1
+    level = Level.CAUTION if fit.not_identified or alone else Level.NOTE if fit.on_boundary else Level.GOOD
+    reached = f"{fit.starts_reaching_best} of {counted(fit.starts, 'start')} reached this optimum."
+    return Check(level if fit.converged else Level.FAULT, "Optimum", f"{fit.message} {reached}")
+
+
+def likelihood_note(fit: Any) -> str:
+    kind = "Log-likelihood" if fit.summit.effects is None else "Marginal log-likelihood"
+    return f"{kind} {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}."
