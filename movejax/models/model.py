@@ -2,7 +2,7 @@
 
 import inspect
 import zoneinfo
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from numbers import Integral
 from typing import Any, Self, TypedDict, Unpack
 
@@ -73,7 +73,8 @@ class Model(Stated):
             raise InputError(f"{type(self).__name__} has no option {min(unknown)!r}.")
         for name, given in restrictions.items():
             if name in ("forbid", "shared") and not isinstance(given, str):  # an iterator runs only once
-                restrictions[name] = list(given)  # ty: ignore
+                items = sorted(given, key=str) if isinstance(given, Set) else list(given)  # ty: ignore
+                restrictions[name] = items
                 self.stated[name] = _snapshot(restrictions[name])
         self.states = state_axis(states)
         self.observation, self.process = observation, process

@@ -100,7 +100,7 @@ def _write_geopackage(table: pd.DataFrame, path: Path, crs: str | None) -> None:
         from pyogrio import errors, raw
     except ImportError:
         raise InputError(
-            "A GeoPackage needs an optional library. Install it with: pip install 'movejax[gis]'"
+            "A GeoPackage needs an optional library. Install movejax with the extra 'gis'."
         ) from None
 
     x, y = _positions(table)

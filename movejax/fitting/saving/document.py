@@ -12,6 +12,7 @@ from movejax.tracks.writing import drafting
 
 FORMAT = "movejax"
 VERSION = 1
+OPENING = f'{{"format":"{FORMAT}"'.encode()
 OPENED_LEVELS = 3  # of the JSON, that are laid out a key to a line
 
 
@@ -61,7 +62,13 @@ def load(path: str | os.PathLike, *, model: Any = None) -> Any:
     """
     document = _document(Path(path).expanduser())
     try:
-        return Reader(model).read({TAG: "result", "kind": document["kind"], "content": document["content"]})
+        reader = Reader(model)
+        result = reader.read({TAG: "result", "kind": document["kind"], "content": document["content"]})
+        if model is not None and not reader.is_known:
+            raise InputError(
+                "The model is not the one that was fitted, which the file holds. Leave out model=."
+            )
+        return result
     except InputError as error:
         raise InputError(f"Cannot load {path}. {error}") from None
     except Exception as error:  # the checksum is right, yet the content may be anything
@@ -88,8 +95,10 @@ def _digest(value: Any) -> str:
 
 
 def _is_ours(path: Path) -> bool:
+    """Also true of a file that was cut off within its first words."""
     with path.open("rb") as file:
-        return f'"format":"{FORMAT}"'.encode() in b"".join(file.read(200).split())
+        opening = b"".join(file.read(200).split())
+    return OPENING[1:] in opening or (opening != b"" and OPENING.startswith(opening))
 
 
 def _document(path: Path) -> dict[str, Any]:
@@ -110,7 +119,7 @@ def _document(path: Path) -> dict[str, Any]:
     if isinstance(version, int) and version > VERSION:
         raise InputError(
             f"{path} has format version {version}, from a newer movejax; this one reads up to version "
-            f"{VERSION}. Upgrade with: pip install --upgrade movejax"
+            f"{VERSION}. Upgrade movejax."
         )
     if version != VERSION or document.get("sha256") != checksum(document):
         raise InputError(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.fitting.saving.optimum import Names, check_names, read_optimum, write_optimum
+from movejax.fitting.saving.optimum import Names, check_code, check_names, read_optimum, write_optimum
 from movejax.fitting.search import Search
 from movejax.models.layout import Layout
 from movejax.models.likelihood import Occupancy
@@ -54,6 +54,7 @@ def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     occupancy = np.ravel(Occupancy(**content["states"]))
     names = _names(problem.specification.layout)
     summit = read_optimum(content["optimum"], names, problem.surface.coordinates, occupancy)
+    check_code(content["model"], problem.surface, summit)
     return problem, Search(summit, **content["search"])
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from movejax.errors import InputError
+from movejax.fitting.saving.document import fingerprint
 from movejax.inference.coordinates import Coordinates
 from movejax.inference.curvature import Curvature, Spread
-from movejax.inference.surface import Climb, Summit
+from movejax.inference.surface import Climb, Summit, Surface
 from movejax.tracks.wording import listed
 
 Names = Mapping[str, int]  # the position of each quantity among those reported, which the coefficients lead
@@ -40,6 +41,19 @@ def read_optimum(saved: dict[str, Any], names: Names, coordinates: Coordinates, 
     curvature.directions = _directions(coordinates, coefficients, moves[:size])
     climb = Climb(coordinates.point(coefficients), coefficients, saved["loglik"], extra, 0)
     return Summit(climb, curvature, links, Spread(moves, curvatures), Spread(moves[:size], curvatures))
+
+
+def check_code(model: Any, surface: Surface, summit: Summit) -> None:
+    """Code that the user supplied must be what was fitted. With no inverse Hessian, a climb stays put."""
+    if fingerprint(model) is not None:
+        return
+    point, saved = summit.climb.point, summit.climb.loglik
+    loglik = surface.climb(point, inverse=np.zeros((len(point), len(point)))).loglik
+    if not abs(loglik - saved) <= 1e-4 + 1e-9 * abs(saved):
+        raise InputError(
+            f"The model is not the one that was fitted: its log-likelihood is {loglik:.4f}, not {saved:.4f}. "
+            "Give the code as it was, or fit again."
+        )
 
 
 def check_names(saved: Sequence[str], built: Sequence[str]) -> None:

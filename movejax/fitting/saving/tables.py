@@ -12,6 +12,7 @@ from pandas.arrays import BooleanArray, FloatingArray, IntegerArray
 
 from movejax.models.rows import Rows
 from movejax.tracks import Tracks
+from movejax.tracks.limits import check_rows
 from movejax.tracks.reading_record import FileRecord
 
 _MASKED = {"i": IntegerArray, "u": IntegerArray, "f": FloatingArray, "b": BooleanArray}
@@ -28,6 +29,7 @@ def write_table(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def read_table(rows: int, columns: list[dict], index: list[dict] | None = None) -> pd.DataFrame:
+    check_rows(rows, "the saved table")
     read = [_read_column(**column) for column in columns]
     if any(len(column) != rows for column in read):
         raise ValueError("a table's columns differ in length")

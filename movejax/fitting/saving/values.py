@@ -85,6 +85,7 @@ class Writer:
 @dataclass
 class Reader:
     model: Any = None  # stands in for a saved model that holds the user's own code
+    is_known: bool = False  # whether the file has a place for that model
 
     def read(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -96,6 +97,8 @@ class Reader:
             return read_array(**fields)
         if tag == "code" or (tag == "model" and "code" in fields):
             return self._supplied(fields.get("code") or [fields["name"]], is_model=tag == "model")
+        if tag == "model" and getattr(type(self.model), "__name__", None) == fields["name"]:
+            self.is_known |= Writer().write(self.model) == value
         fields = {key: self.read(item) for key, item in fields.items()}
         match tag:
             case None:
@@ -120,6 +123,7 @@ class Reader:
                 f"Its model holds code of your own ({', '.join(names)}), which a file never does. "
                 "In Python, build the model again and pass it: mj.load(path, model=model)."
             )
+        self.is_known = True
         return self.model
 
 
