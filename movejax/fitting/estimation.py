@@ -13,6 +13,7 @@ from jax import Array
 
 from movejax.errors import InputError
 from movejax.fitting.derivation import derive
+from movejax.fitting.presentation import Presentable
 from movejax.fitting.tables import covariance_table
 from movejax.fitting.verdict import Verdict
 from movejax.inference.constraints import Constraint, real
@@ -23,7 +24,7 @@ from movejax.tracks.wording import listed
 Quantities = Mapping[str, tuple[int, Constraint]]  # by name: the position in `Summit.reported`, and the range
 
 
-class Estimation(ABC):
+class Estimation(Presentable, ABC):
     """A model at its maximum likelihood.
 
     Attributes:

@@ -3,6 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
+from movejax.fitting.description.jitter import jitter_sentences
 from movejax.tracks.wording import counted
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def describe(fit: "Fit") -> str:
         "Share of time: " + ", ".join(f"state {label} {share:.0%}" for label, share in shares),
         fit.message,
         f"{fit.starts_reaching_best} of {counted(fit.starts, 'start')} reached this optimum.",
+        *jitter_sentences(*fit._on(None)),
         *(f"Data: {note}" for note in fit.notes),
     ]
     return _page(fit, f"{fit.model!r}: {', '.join(data)}", sentences)
