@@ -37,12 +37,19 @@ def solve(factor: Array, right: Array) -> Array:
         row, left = rows[0], rows[1] - pending[0]
         return jnp.pad(pending[1:], ((0, 1), (0, 0), (0, 0))) + row[1:, None] * left, left * row[0]
 
+    window = jnp.zeros((factor.shape[1] - 1, *right.shape[1:]))
+    return back_substitute(factor, lax.scan(down, window, (factor, right))[1])
+
+
+def back_substitute(factor: Array, right: Array) -> Array:
+    """L⁻ᵀ times the right-hand sides."""
+
     def up(later: Array, rows: tuple[Array, Array]) -> tuple[Array, Array]:
         solved = rows[1] - (rows[0][1:, None] * later).sum(0)
         return jnp.concatenate([solved[None], later[:-1]]), solved
 
     window = jnp.zeros((factor.shape[1] - 1, *right.shape[1:]))
-    return lax.scan(up, window, (factor, lax.scan(down, window, (factor, right))[1]), reverse=True)[1]
+    return lax.scan(up, window, (factor, right), reverse=True)[1] if len(window) else right
 
 
 def inverse_band(factor: Array) -> Array:

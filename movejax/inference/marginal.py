@@ -45,6 +45,11 @@ class Effects(NamedTuple):
         moves, curvatures = self.spread
         return np.sqrt(self.variances + moves**2 @ (1 / np.where(curvatures > FLAT, curvatures, np.inf)))
 
+    @property
+    def root(self) -> Factor:
+        """For `structure.unwhiten`."""
+        return self.factor.root()
+
     def solve(self, vectors: np.ndarray) -> np.ndarray:
         """Each row times the covariance that the effects would have, were the coefficients known."""
         return np.asarray(compiled(_solve)(self.structure, self.factor, vectors))

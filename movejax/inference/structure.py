@@ -23,6 +23,12 @@ class Factor(NamedTuple):
     coupling: Array  # A⁻¹ B, [length, shared, lanes]
     corner: Array  # the inverse of C − Bᵀ A⁻¹ B
 
+    def root(self) -> Self:
+        """With square roots in place of the pivots and the corner. Not for compiled code."""
+        band = np.array(self.band)
+        band[:, 0] **= 0.5
+        return self._make([band, self.coupling, np.linalg.cholesky(self.corner)])
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -83,6 +89,15 @@ class Structure:
         if len(self.shared):
             shared = (factor.corner * (shared - (factor.coupling * right).sum((0, 2)))).sum(1)[None]
             local -= (factor.coupling * shared[..., None]).sum(1, keepdims=True)
+        return self._join(local, shared)[0]
+
+    def unwhiten(self, root: Factor, noise: Array) -> Array:
+        """Standard normal noise, given the inverse Hessian as its covariance. `root` is `Factor.root()`."""
+        local, shared = self._split(noise[None])
+        local = banded.back_substitute(root.band, local * root.band[:, :1])
+        if len(self.shared):
+            shared = (root.corner * shared).sum(1)[None]
+            local -= (root.coupling * shared[..., None]).sum(1, keepdims=True)
         return self._join(local, shared)[0]
 
     def weights(self, factor: Factor) -> tuple[Array, Array]:
