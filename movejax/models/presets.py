@@ -7,15 +7,16 @@ from movejax.distributions import Distribution, Gamma, NegativeBinomial, VonMise
 from movejax.distributions.base import frozen
 from movejax.errors import InputError
 from movejax.inference.constraints import Parameter
-from movejax.models.correlated_walk import CorrelatedWalk
 from movejax.models.dwell import DwellOption
 from movejax.models.function import FunctionObservation
+from movejax.models.latent_walk import LatentWalk
 from movejax.models.markov import Initial, Markov
 from movejax.models.model import Model, Restrictions, States, state_axis
 from movejax.models.observation import Observation
 from movejax.models.process import Process
 from movejax.models.semimarkov import SemiMarkov
 from movejax.models.streams import Stream, Streams
+from movejax.tracks.fix_errors import ErrorOption, checked_option
 
 Formulas = str | Mapping[Any, str] | None
 
@@ -33,6 +34,7 @@ class HMM(Model):
         initial: The state distribution where a segment starts: "stationary" (the default for constant
             transitions), "estimate" (the default otherwise), "uniform", or the probabilities.
         dwell, horizon: Make the states semi-Markov; see `HSMM`.
+        error: How to correct the positions before the fit; see `HMMM`. By default, Argos fixes are corrected.
         restrictions: `fixed`, `shared`, `forbid`, `known` and `tz`; see `Restrictions`.
     """
 
@@ -46,8 +48,10 @@ class HMM(Model):
         initial: Initial = None,
         dwell: DwellOption | None = None,
         horizon: int | None = None,
+        error: ErrorOption = "auto",
         **restrictions: Unpack[Restrictions],
     ) -> None:
+        self.error = checked_option(error)
         super().__init__(
             states,
             _observation(observe, parameters),
@@ -110,6 +114,9 @@ class HMMM(Model):
         units: "km" east and north for lon/lat, or raw "degrees". Planar tracks keep their own units.
         first_step: A displacement with no known predecessor is given ("condition"), or has mean "zero".
         gamma, theta, sigma_x, sigma_y: A formula or a fixed value, as for a `Distribution`'s parameters.
+        error: The errors of the fixes, whose true positions are then latent. "argos" uses ellipses, and
+            classes where there are none; "class" and "ellipse" choose; "estimate" fits one σ; or name a
+            column of standard deviations. "auto" is "argos" if the data have classes. None: fixes are exact.
 
     The other options are those of `HMM`.
     """
@@ -129,9 +136,11 @@ class HMMM(Model):
         initial: Initial = None,
         dwell: DwellOption | None = None,
         horizon: int | None = None,
+        error: ErrorOption = "auto",
         **restrictions: Unpack[Restrictions],
     ) -> None:
-        walk = CorrelatedWalk(
+        self.error = checked_option(error)
+        walk = LatentWalk(
             sigma_by_state=_is_second("sigma", sigma, "shared", "state"),
             in_degrees=_is_second("units", units, "km", "degrees"),
             scores_first_step=_is_second("first_step", first_step, "condition", "zero"),

@@ -74,6 +74,29 @@ def walk(
     return np.array(positions)
 
 
+def offsets(origins: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places (lon + i·lat) as displacements from origins, and the turn that takes a direction along too."""
+    departure, back, metres = _wgs84().inv(origins.real, origins.imag, places.real, places.imag)
+    return metres / 1000 * _direction(departure), _direction(departure) / _direction(back + 180)
+
+
+def displaced(origins: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The inverse of `offsets`."""
+    x, y, _ = _wgs84().fwd(origins.real, origins.imag, 90 - np.angle(moves, deg=True), 1000 * np.abs(moves))
+    return x + 1j * y
+
+
+def plane_axes(x: np.ndarray, y: np.ndarray, crs: str) -> tuple[np.ndarray, np.ndarray]:
+    """At projected positions, the length of a kilometre and the bearing of true north in degrees."""
+    from pyproj import Proj
+
+    projection = Proj(crs)
+    lon, lat = projection(x, y, inverse=True)
+    further = displaced(lon + 1j * lat, np.full(len(x), 0.01j))
+    east, north = np.subtract(projection(further.real, further.imag), (x, y))
+    return 100 * np.hypot(east, north), np.degrees(np.arctan2(east, north))
+
+
 def _travel(position: complex, move: complex) -> tuple[complex, complex]:
     bearing = 90 - math.degrees(cmath.phase(move))
     x, y, back = _wgs84().fwd(position.real, position.imag, bearing, 1000 * abs(move))

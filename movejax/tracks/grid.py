@@ -56,10 +56,7 @@ class Grid:
 
 def lay_grid(fixes: Timeline, step: int, max_gap: float) -> Grid:
     """Each track's grid, from its first fix. No array is as long as the gaps that are left out."""
-    last_slot = fixes.elapsed[fixes.ends] // step
-    room = last_slot + MAX_MISSING_RUN + 2
-    origin = (np.cumsum(room) - room)[fixes.track]
-    fix_slot = origin - (-fixes.elapsed // step)
+    fix_slot = _origins(fixes, step)[fixes.track] - (-fixes.elapsed // step)
     wait = -fixes.elapsed % step
 
     # Each fix owns the slots from its own time until the next fix.
@@ -83,6 +80,25 @@ def lay_grid(fixes: Timeline, step: int, max_gap: float) -> Grid:
     _check_size(lengths.sum(), step, fixes)
     slot = _ranges(located, lengths)
     return Grid(fixes, step, slot, fix_slot, located=slot == np.repeat(located, lengths))
+
+
+def lay_latent_grid(fixes: Timeline, step: int, bridged: np.ndarray, also: np.ndarray) -> Grid:
+    """A row for each step that holds a fix, or lies in the interval after a `bridged` fix.
+
+    `also` holds further rows, as tracks and numbers of steps from their first fixes.
+    """
+    origins = _origins(fixes, step)
+    own = origins[fixes.track] + fixes.elapsed // step
+    lengths = np.where(bridged & ~fixes.ends, np.roll(own, -1) - own, 1)
+    _check_size(lengths.sum(), step, fixes)
+    slot = np.union1d(_ranges(own, lengths), origins[also[0]] + also[1])
+    return Grid(fixes, step, slot, own + (fixes.elapsed % step > 0), np.ones(len(slot), bool))
+
+
+def _origins(fixes: Timeline, step: int) -> np.ndarray:
+    """The slot of each track's first fix."""
+    room = fixes.elapsed[fixes.ends] // step + MAX_MISSING_RUN + 2
+    return np.cumsum(room) - room
 
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -27,13 +27,27 @@ def regularize(
     """The frame on a grid, the grid's step, and notes. `Tracks.regularize` describes the arguments."""
     _check_columns(frame, numeric=[*angles, *interpolate], other=carry)
     frame = frame.dropna(subset=["x", "y"])
-    fixes = _timeline(frame)
+    fixes = timeline_of(frame)
     length = choose_step(fixes) if step is None else parse_duration(step, "step")
     grid = lay_grid(fixes, length, _longest_bridged(max_gap, length))
     notes = _describe(grid, frame, chosen=step is None)
     if step is not None and max_gap == "auto":
         notes += _advice(grid)
+    rows, carried = on_grid(frame, grid, geographic, angles, interpolate, carry)
+    if carried:
+        notes.append(f"whole numbers carried forward, not interpolated: {listed(carried, most=4)}")
+    return rows, as_timedelta(length), notes
 
+
+def on_grid(
+    frame: pd.DataFrame,
+    grid: Grid,
+    geographic: bool,
+    angles: Collection[str] = (),
+    interpolate: Collection[str] = (),
+    carry: Collection[str] = (),
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of a grid, and the columns of whole numbers that were carried forward unasked."""
     blend = Blend.of(grid)
     x, y = frame["x"].to_numpy(dtype=float), frame["y"].to_numpy(dtype=float)
     x = blend.circular(x, 360, lowest_longitude(x)) if geographic else blend.linear(x)
@@ -50,10 +64,8 @@ def regularize(
             continue
         columns[name] = column.array.take(blend.source)
         if name not in carry and is_number(column) and column.max() > column.min():
-            whole_numbers.append(name)
-    if whole_numbers and not blend.on_fix.all():
-        notes.append(f"whole numbers carried forward, not interpolated: {listed(whole_numbers, most=4)}")
-    return pd.DataFrame(columns, copy=False), as_timedelta(length), notes
+            whole_numbers.append(str(name))
+    return pd.DataFrame(columns, copy=False), [] if blend.on_fix.all() else whole_numbers
 
 
 def _check_columns(frame: pd.DataFrame, numeric: Collection[str], other: Collection[str]) -> None:
@@ -64,7 +76,7 @@ def _check_columns(frame: pd.DataFrame, numeric: Collection[str], other: Collect
             raise InputError(f"Column {name!r} does not hold numbers, so it can only be carried forward.")
 
 
-def _timeline(frame: pd.DataFrame) -> Timeline:
+def timeline_of(frame: pd.DataFrame) -> Timeline:
     if frame.empty:
         raise InputError("There are no fixes to regularise. Check any filter applied to the tracks.")
     check_order(frame)

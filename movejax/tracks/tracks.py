@@ -29,6 +29,10 @@ class Tracks:
         crs: The coordinate reference system, where known.
         notes: What reading and regularising did to the data, in short sentences.
         files: How each input was read, and the rows that were dropped from it.
+        fixes: The frame that `regularize` began with, from which errors can still be corrected.
+        errors: A row for each fix, with its error. Only the error model's own grids have it; their x and y
+            are then no more than a rough guide.
+        corrected: Whether the errors of the fixes have been taken out.
     """
 
     frame: pd.DataFrame
@@ -37,6 +41,9 @@ class Tracks:
     crs: str | None = None
     notes: tuple[str, ...] = ()
     files: tuple[FileRecord, ...] = ()
+    fixes: pd.DataFrame | None = None
+    errors: pd.DataFrame | None = None
+    corrected: bool = False
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -104,7 +111,10 @@ class Tracks:
         frame["id"] = frame["id"].astype("category").cat.remove_unused_categories()
         if unknown := sorted(set(wanted) - set(frame["id"].cat.categories)):
             raise InputError(f"There is no track {listed(unknown)}. The ids are {listed(self.ids)}.")
-        return replace(self, frame=frame)
+        fixes, errors = (
+            None if own is None else own[own["id"].isin(wanted)] for own in (self.fixes, self.errors)
+        )
+        return replace(self, frame=frame, fixes=fixes, errors=errors)
 
     def regularize(
         self,
@@ -136,4 +146,5 @@ class Tracks:
             )
         names = ([name] if isinstance(name, str) else name for name in (angles, interpolate, carry))
         frame, used, notes = regularize(self.frame, self.geographic, step, max_gap, *names)
-        return replace(self, frame=frame, step=used, notes=(*self.notes, *notes))
+        fixes = self.frame.copy(deep=False) if self.fixes is None else self.fixes
+        return replace(self, frame=frame, step=used, notes=(*self.notes, *notes), fixes=fixes)
