@@ -15,6 +15,19 @@ SEAL = {
 }
 
 
+def seal_tracks(lengths, seed):
+    """Planar tracks of the given lengths, simulated in lots to spare memory."""
+    frames = []
+    for first in range(0, len(lengths), 250):
+        some = lengths[first : first + 250]
+        lot = mj.simulate(mj.HMMM(2), SEAL, int(some.max()), len(some), seed=seed + first)
+        frames.append(lot.frame.loc[(np.arange(some.max()) < some[:, None]).ravel(), ["time", "x", "y"]])
+    ids = pd.Categorical.from_codes(np.arange(len(lengths)).repeat(lengths), [*map(str, range(len(lengths)))])
+    frame = pd.concat(frames, ignore_index=True)
+    frame.insert(0, "id", ids)
+    return mj.Tracks(frame, geographic=False, step=lot.step)
+
+
 def random_transition(rng, states, least=0.6):
     stay = rng.uniform(least, 0.97, states)
     moves = rng.dirichlet(np.full(states, 3), states) * (1 - np.eye(states))

@@ -32,14 +32,27 @@ from movejax.distributions import (
 from movejax.distributions.dwell import FreeDwell
 from movejax.errors import InputError
 from movejax.fitting.comparison import compare, cross_validate
+from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.fit import fit
+from movejax.fitting.pure import Pure
 from movejax.fitting.result import Fit
 from movejax.fitting.saving import load
 from movejax.fitting.simulation import simulate
 from movejax.inference.compiling import Compiled as jit
 from movejax.inference.compiling import configure_jax
-from movejax.inference.constraints import angle, positive, real, unit
+from movejax.inference.constraints import (
+    angle,
+    bounded,
+    fixed,
+    ordered,
+    positive,
+    random,
+    real,
+    simplex,
+    unit,
+)
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
+from movejax.models.custom import Custom
 from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.export import write_tracks
@@ -52,6 +65,8 @@ __all__ = [
     "Bernoulli",
     "Beta",
     "Categorical",
+    "Custom",
+    "CustomFit",
     "Distribution",
     "Exponential",
     "Fit",
@@ -70,6 +85,7 @@ __all__ = [
     "Normal",
     "NormalMixture",
     "Poisson",
+    "Pure",
     "StepTurn",
     "StudentT",
     "Tracks",
@@ -78,16 +94,21 @@ __all__ = [
     "Weibull",
     "WrappedCauchy",
     "angle",
+    "bounded",
     "compare",
     "cross_validate",
     "fit",
+    "fixed",
     "forward",
     "jit",
     "load",
+    "ordered",
     "positive",
+    "random",
     "read_tracks",
     "real",
     "sample_path",
+    "simplex",
     "simulate",
     "smooth",
     "unit",

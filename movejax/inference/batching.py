@@ -20,6 +20,7 @@ from movejax.inference import devices
 from movejax.inference.compiling import Compiled, collector, compiled
 from movejax.inference.devices import Result
 
+MEMORY = 2 * 10**9  # bytes, unless the user sets another budget
 # On a CPU a batch only saves dispatching, which is not worth copying more than this for each call.
 CPU_WIDTH, CPU_BYTES = 32, 1_000_000
 # Measured on the built-in models: a Hessian's working memory is below this many times its arguments.

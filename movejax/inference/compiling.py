@@ -27,6 +27,8 @@ _UNTRACED = get_opaque_trace_state()
 _FUSED_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
+    # Scatter then becomes a plain loop, which can be fused.
+    "xla_cpu_use_fusion_emitters": False,
     # This pass splits long sums into windows that LLVM does not vectorise.
     "xla_disable_hlo_passes": "tree_reduction_rewriter",
 }
@@ -50,7 +52,7 @@ def configure_jax() -> None:
 class Compiled:
     """`jax.jit`, on the fused route where the function and the device allow it.
 
-    Scatter, sort and LAPACK calls cannot be fused; a function with them is compiled the ordinary
+    Sort and LAPACK calls cannot be fused; a function with them is compiled the ordinary
     way, and `fused` turns false. Under another JAX transformation the function is just inlined.
     """
 

@@ -30,7 +30,7 @@ class MulticoreSurface(Surface):
     """Compiled code has one thread, so the optimiser is stepped from Python, an evaluation at a time."""
 
     def _climbs_in_rounds(self) -> bool:
-        return True
+        return isinstance(self.likelihood, Panelled)
 
     def _round(self, descent: Descent, tolerance: float) -> tuple[Descent, Array]:
         assert isinstance(self.likelihood, Panelled)

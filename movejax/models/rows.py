@@ -57,6 +57,22 @@ class Rows:
             check_order(tracks.frame)
         return cls(tracks.frame, starts, tracks, tracks.step, tracks.notes)
 
+    def part(self, first: int, last: int) -> Self:
+        """A run of whole tracks. It shares the data, and its ids keep all the categories."""
+        frame = self.frame.iloc[first:last]
+        tracks = self.tracks and replace(self.tracks, frame=frame, notes=(), files=())
+        part = type(self)(frame, self.starts[first:last], tracks, self.step)
+        if tracks is not None:  # slicing is quicker than asking the frame again
+            part.positions = self.positions[0][first:last], self.positions[1][first:last]
+        return part
+
+    def with_own_ids(self) -> Self:
+        """Without the ids of any other parts."""
+        if self.tracks is None or len(self.ids.categories) == 1:
+            return self
+        frame = self.frame.assign(id=self.ids.remove_unused_categories())
+        return replace(self, frame=frame, tracks=replace(self.tracks, frame=frame))
+
     def in_real_time(self) -> Self:
         """Rows with times of any spacing, split only at long gaps."""
         if (backward := np.roll(~(self.hours > 0), 1) & ~self.starts).any():
