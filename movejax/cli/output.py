@@ -40,9 +40,11 @@ def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None 
     """Print a result, write its files and any `more`, and exit with 3 if it has not converged."""
     typer.echo(result)
     if folder is not None:
+        from movejax.report import page
+
         estimates = result.table if hasattr(result, "table") else result.estimates
         files = {"estimates.csv": estimates, "states.csv": result.decode(), "fit.json": result}
-        write_folder(folder, files | dict(more or {}))
+        write_folder(folder, files | {"report.html": page(result)} | dict(more or {}))
     if not getattr(result, "converged", True):
         raise typer.Exit(NOT_CONVERGED)
 

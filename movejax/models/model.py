@@ -66,6 +66,8 @@ def _snapshot(value: Any) -> Any:
 class Model(Stated):
     """Hidden states that follow `process`, seen through `observation`."""
 
+    error: str | None = "auto"  # of the fixes; see `HMMM`
+
     def __init__(
         self, states: States, observation: Observation, process: Process, **restrictions: Unpack[Restrictions]
     ) -> None:

@@ -1,5 +1,6 @@
 """Values and tables come back exactly; files that are wrong are refused."""
 
+import collections
 import datetime
 import json
 import subprocess
@@ -101,6 +102,15 @@ def test_plain_values_come_back(again):
     assert again(value) == value
 
 
+def test_records_keep_their_members_and_other_objects_are_refused(again, path):
+    Counts = collections.namedtuple("Counts", "y shape")
+    with pytest.raises(mj.InputError, match="holds print, which is neither data"):
+        again(Counts([1], print))
+    assert not path.exists()
+    back = again(Counts([1], (2, 3)))
+    assert (back.y, back.shape) == ([1], (2, 3))
+
+
 def test_a_model_is_saved_as_it_was_stated(again):
     observe = {
         "prey": mj.Categorical(["a", "b"]),
@@ -179,6 +189,7 @@ def test_spacing_and_line_ends_are_not_edits(path):
         {"$": "model", "name": "HMMM", "arguments": {"states": 10**9}},
         {"$": "result", "kind": "pickle", "content": {}},
         {"$": "pickle"},
+        {"$": "record", "members": {"a=print()": 1}},
         {"$": "array", "dtype": "object", "shape": [1], "planes": [""] * 8},
         {"$": "array", "dtype": "uint8", "shape": [10**12], "planes": [""]},
         {"$": "table", "rows": 10**12, "columns": []},

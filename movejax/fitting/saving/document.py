@@ -45,7 +45,13 @@ class Saveable:
         if path.is_file() and path.suffix != ".json" and path.stat().st_size and not _is_ours(path):
             raise InputError(f"{path} is not a saved result, and is left as it is. Choose another name.")
         document = {"format": FORMAT, "version": VERSION, "written_by": version("movejax"), "kind": self.kind}
-        content = Writer().write(self.saved())
+        writer = Writer()
+        content = writer.write(self.saved())
+        if writer.strays:
+            raise InputError(
+                f"The result holds {writer.strays[0]}, which is neither data nor part of the model, so "
+                "it could not be loaded. Give the data as arrays and tables, in dicts, lists or tuples."
+            )
         document |= {"sha256": checksum(document | {"content": content}), "content": content}
         with drafting(path.parent) as drafts:
             (drafts / path.name).write_text(_laid_out(document) + "\n", encoding="ascii")

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.fitting.saving.optimum import Names, check_code, check_names, read_optimum, write_optimum
+from movejax.fitting.saving.optimum import (
+    Names,
+    check_code,
+    check_names,
+    read_optimum,
+    summary_of,
+    write_optimum,
+)
 from movejax.fitting.search import Search
 from movejax.models.layout import Layout
 from movejax.models.likelihood import Occupancy
@@ -17,10 +24,14 @@ if TYPE_CHECKING:
     from movejax.fitting.result import Fit
 
 
-def write_fit(fit: "Fit", search: Search, occupancy: Occupancy) -> dict[str, Any]:
+def write_fit(fit: "Fit", *_: Any) -> dict[str, Any]:
+    return {"model": fit.model, "summary": summary_of(fit), **write_findings(fit), "data": fit.series.rows}
+
+
+def write_findings(fit: "Fit") -> dict[str, Any]:
+    """What cannot be derived from the model and the data. A batch keeps this of every track."""
+    search, occupancy = fit._search, fit._occupancy
     return {
-        "model": fit.model,
-        "summary": summary_of(fit),
         "learnt": {"horizon": fit.horizon, "terms": _terms(fit.specification, fit.series)},
         "optimum": write_optimum(search.summit, _names(fit.specification.layout)),
         "search": {
@@ -36,7 +47,6 @@ def write_fit(fit: "Fit", search: Search, occupancy: Occupancy) -> dict[str, Any
             "dense_rows": occupancy.dense_rows,
             "log_density": occupancy.log_density,
         },
-        "data": fit.series.rows,
     }
 
 
@@ -56,13 +66,6 @@ def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     summit = read_optimum(content["optimum"], names, problem.surface.coordinates, occupancy)
     check_code(content["model"], problem.surface, summit)
     return problem, Search(summit, **content["search"])
-
-
-def summary_of(fit: Any) -> dict[str, Any]:
-    """For people and other programs. Loading does not read it."""
-    estimates = fit.estimates.astype(object).where(np.isfinite(fit.estimates), None)
-    numbers = {"loglik": fit.loglik, "aic": fit.aic, "converged": fit.converged, "message": fit.message}
-    return numbers | {"estimates": estimates.to_dict("index")}
 
 
 def _names(layout: Layout) -> Names:

@@ -12,7 +12,14 @@ from movejax.inference.curvature import Curvature, Spread
 from movejax.inference.surface import Climb, Summit, Surface
 from movejax.tracks.wording import listed
 
-Names = Mapping[str, int]  # the position of each quantity among those reported, which the coefficients lead
+Names = Mapping[str, int]  # the position of each quantity among those reported
+
+
+def summary_of(fit: Any) -> dict[str, Any]:
+    """For people and other programs. Loading does not read it."""
+    estimates = fit.estimates.astype(object).where(np.isfinite(fit.estimates), None)
+    numbers = {"loglik": fit.loglik, "aic": fit.aic, "converged": fit.converged, "message": fit.message}
+    return numbers | {"estimates": estimates.to_dict("index")}
 
 
 def write_optimum(summit: Summit, names: Names) -> dict[str, Any]:
@@ -28,27 +35,33 @@ def write_optimum(summit: Summit, names: Names) -> dict[str, Any]:
     }
 
 
-def read_optimum(saved: dict[str, Any], names: Names, coordinates: Coordinates, extra: np.ndarray) -> Summit:
+def read_optimum(
+    saved: dict[str, Any],
+    names: Names,
+    coordinates: Coordinates,
+    extra: np.ndarray,
+    own: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Summit:
+    """`own` are the coefficients and their moves, if they are not the first of the reported quantities."""
     check_names(saved["names"], list(names))
     size, curvatures = len(coordinates.members), saved["curvatures"]
     positions = [names[name] for name in saved["names"]]
     links = np.zeros(max([size, *(position + 1 for position in positions)]))
     moves = np.zeros((len(links), len(curvatures)))
     links[positions], moves[positions] = saved["links"], saved["moves"]
-    coefficients = links[:size]
+    coefficients, own_moves = own or (links[:size], moves[:size])
     curvature = Curvature(np.zeros(len(curvatures)), np.diag(curvatures))
     curvature.values, curvature.gain, curvature.finite = curvatures, saved["gain"], saved["finite"]
-    curvature.directions = _directions(coordinates, coefficients, moves[:size])
+    curvature.directions = _directions(coordinates, coefficients, own_moves)
     climb = Climb(coordinates.point(coefficients), coefficients, saved["loglik"], extra, 0)
-    return Summit(climb, curvature, links, Spread(moves, curvatures), Spread(moves[:size], curvatures))
+    return Summit(climb, curvature, links, Spread(moves, curvatures), Spread(own_moves, curvatures))
 
 
 def check_code(model: Any, surface: Surface, summit: Summit) -> None:
-    """Code that the user supplied must be what was fitted. With no inverse Hessian, a climb stays put."""
+    """Code that the user supplied must be what was fitted. Any start satisfies an infinite tolerance."""
     if fingerprint(model) is not None:
         return
-    point, saved = summit.climb.point, summit.climb.loglik
-    loglik = surface.climb(point, inverse=np.zeros((len(point), len(point)))).loglik
+    saved, loglik = summit.climb.loglik, surface.climb(summit.climb.point, tolerance=np.inf).loglik
     if not abs(loglik - saved) <= 1e-4 + 1e-9 * abs(saved):
         raise InputError(
             f"The model is not the one that was fitted: its log-likelihood is {loglik:.4f}, not {saved:.4f}. "

@@ -96,19 +96,15 @@ def _read_column(type: str, values: np.ndarray, name: Any = None, **about: Any) 
             levels = _split(about["levels"], about["lengths"]) if "lengths" in about else about["levels"]
             known = pd.Series(levels, dtype="str" if type == "text" else object)
             taken = known.array.take(values, allow_fill=True)
-            return pd.Series(taken, dtype=known.dtype, name=_hashable(name))
+            return pd.Series(taken, dtype=known.dtype, name=name)
         case _:
             raise ValueError(f"there is no type of column {type!r}")
-    return pd.Series(cells, name=_hashable(name), copy=False)
+    return pd.Series(cells, name=name, copy=False)
 
 
 def _split(joined: np.ndarray, lengths: np.ndarray) -> list[str]:
     text, ends = joined.tobytes().decode(errors="surrogatepass"), lengths.cumsum().tolist()
     return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
-def _hashable(name: Any) -> Any:
-    return tuple(name) if isinstance(name, list) else name
 
 
 def zone_name(zone: datetime.tzinfo | None) -> str | int | None:
@@ -131,7 +127,7 @@ def write_tracks(tracks: Tracks) -> dict[str, Any]:
         "geographic": tracks.geographic,
         "crs": tracks.crs,
         "step": tracks.step,
-        "notes": tracks.notes,
+        "notes": list(tracks.notes),
         "files": [asdict(record) for record in tracks.files],
         "table": tracks.frame,
     }
@@ -144,7 +140,7 @@ def read_tracks(table: pd.DataFrame, notes: list[str], files: list[dict], **abou
 def write_rows(rows: Rows) -> dict[str, Any]:
     return {
         "step": rows.step,
-        "notes": rows.notes,
+        "notes": list(rows.notes),
         "segment_starts": np.flatnonzero(rows.starts),
         "order": rows.order,
         "source": rows.frame if rows.tracks is None else rows.tracks,

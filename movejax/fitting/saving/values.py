@@ -5,8 +5,9 @@ Reading builds only the types that are listed here, and movejax's own models and
 
 import inspect
 import math
+from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,6 +30,10 @@ RESULTS: dict[str, Any] = {}  # the class of each kind of result
 @dataclass
 class Writer:
     code: list[str] = field(default_factory=list)  # the names of the user's own objects, which are left out
+    strays: list[str] = field(
+        default_factory=list
+    )  # those that no model holds, so that none could be supplied
+    within_model: int = 0
 
     def write(self, value: Any) -> Any:
         match value:
@@ -45,20 +50,26 @@ class Writer:
             case Mapping() if all(isinstance(key, str) and key != TAG for key in value):
                 return {key: self.write(item) for key, item in value.items()}
             case Mapping():
-                return self._tagged("mapping", {"pairs": list(value.items())})
+                return self._tagged("mapping", {"pairs": list(map(list, value.items()))})
             case np.ndarray() | jax.Array() if value.dtype.name in DTYPES:
                 return {TAG: "array", **write_array(np.asarray(value))}
             case np.ndarray():
                 return self._tagged("labels", {"values": value.tolist()})
             case Stated() | Distribution():
                 return self._stated(value)
-            case list() | range() | pd.Index() | tuple() if not hasattr(value, "_fields"):
+            case list() | range() | pd.Index():
                 return [self.write(item) for item in value]
+            case tuple() if not hasattr(value, "_fields"):
+                return self._tagged("tuple", {"items": list(value)})
             case Set():
                 return self.write(sorted(value, key=str))
         for tag, (kind, write, _) in _TYPES.items():
             if isinstance(value, kind):
                 return self._tagged(tag, write(value))
+        is_record = isinstance(value, tuple) or (is_dataclass(value) and not callable(value))
+        if is_record and not self.within_model:
+            names = getattr(value, "_fields", None) or list(value.__dataclass_fields__)
+            return self._tagged("record", {"members": {name: getattr(value, name) for name in names}})
         return self._code(value)
 
     def _tagged(self, tag: str, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,15 +81,19 @@ class Writer:
             if not _is_ours(kind):
                 return self._code(value)
             return self._tagged("distribution", {"name": kind.__name__, "arguments": _arguments(value)})
+        self.within_model += 1
         written = self._tagged("model", {"name": kind.__name__, "arguments": value.stated})
         if not _is_ours(kind):
             self._code(value)
+        self.within_model -= 1
         if own := self.code[before:]:
-            written["code"] = list(dict.fromkeys(own))
+            written["code"] = [name for name in dict.fromkeys(own) if name != "Parameter"]
         return written
 
     def _code(self, value: Any) -> dict[str, Any]:
         self.code.append(getattr(value, "__name__", type(value).__name__))
+        if not self.within_model:
+            self.strays.append(self.code[-1])
         return {TAG: "code", "name": self.code[-1]}
 
 
@@ -95,8 +110,8 @@ class Reader:
         tag, fields = value.get(TAG), {key: item for key, item in value.items() if key != TAG}
         if tag == "array":
             return read_array(**fields)
-        if tag == "code" or (tag == "model" and "code" in fields):
-            return self._supplied(fields.get("code") or [fields["name"]], is_model=tag == "model")
+        if tag == "model" and "code" in fields:
+            return self._supplied(fields["code"])
         if tag == "model" and getattr(type(self.model), "__name__", None) == fields["name"]:
             self.is_known |= Writer().write(self.model) == value
         fields = {key: self.read(item) for key, item in fields.items()}
@@ -106,7 +121,11 @@ class Reader:
             case "number":
                 return float(fields["value"])
             case "mapping":
-                return {tuple(key) if isinstance(key, list) else key: item for key, item in fields["pairs"]}
+                return dict(fields["pairs"])
+            case "tuple":
+                return tuple(fields["items"])
+            case "record":  # namedtuple takes only identifiers for names
+                return namedtuple("Record", list(fields["members"]))(**fields["members"])
             case "labels":
                 return np.array(fields["values"])
             case "model" | "distribution":
@@ -117,8 +136,8 @@ class Reader:
                 return _known(RESULTS, fields["kind"], "kind of result").restored(fields["content"])
         return _known(_TYPES, tag, "type of value")[2](**fields)
 
-    def _supplied(self, names: list[str], is_model: bool) -> Any:
-        if self.model is None or not is_model:
+    def _supplied(self, names: list[str]) -> Any:
+        if self.model is None:
             raise InputError(
                 f"Its model holds code of your own ({', '.join(names)}), which a file never does. "
                 "In Python, build the model again and pass it: mj.load(path, model=model)."
