@@ -7,7 +7,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks.durations import Duration, as_timedelta, format_duration, parse_duration
-from movejax.tracks.fix_errors import KINDS, error_table
+from movejax.tracks.fix_errors import KINDS, error_table, stated_columns
 from movejax.tracks.grid import lay_latent_grid
 from movejax.tracks.interpolation import lowest_longitude, wrap
 from movejax.tracks.regularizing import on_grid, timeline_of
@@ -45,7 +45,8 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
             "at a time or a longer step, or give error=None (--error none) to take the fixes as exact."
         )
     segment = np.cumsum(fixes.starts | np.roll(fixes.to_next > longest, 1))
-    rows, _ = on_grid(frame.assign(**_guide(frame, segment, raw.geographic)), grid, raw.geographic)
+    guide = frame.drop(columns=stated_columns(errors)).assign(**_guide(frame, segment, raw.geographic))
+    rows, _ = on_grid(guide, grid, raw.geographic)
     counts = errors["kind"][errors["x"].notna()].value_counts(sort=False)
     sources = ", ".join(f"{KINDS[str(kind)][0]} ({count:,})" for kind, count in counts.items() if count)
     summary = (
