@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.fitting.progress import Progress
+from movejax.fitting.progress import progress
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
 from movejax.kernels.lanes import padded_length
@@ -65,23 +65,23 @@ def sweeps(
     fix, df, fixes = arrays["fix"].astype(int), arrays["df"], len(frames_of(specification, series).errors)
     # At first a fix is trusted no more than its distance from the guide allows.
     inflation = 1 + (arrays["value"] / arrays["scale"]) ** 2 / df
-    progress = Progress("Correcting positions: sweep")
-    for sweep in range(-BURN_IN, count):
-        normal = rng.standard_normal((length, 6, PATHS_A_SWEEP))
-        gumbel = rng.gumbel(size=(length, likelihood.states, PATHS_A_SWEEP))
-        own = draws[max(sweep, 0) * len(draws) // count]
-        states, paths, errors = map(np.asarray, run(own, arrays, inflation, last, normal, gumbel))
-        if not np.isfinite(errors).all():
-            raise InputError(
-                "These data are impossible under the fit. Check known states against forbidden transitions."
-            )
-        inflation = (df + errors**2) / rng.chisquare(df + 1)
-        progress.advance()
-        if sweep >= 0:
-            misses = np.zeros(fixes + 1)
-            np.maximum.at(misses, fix, np.abs(errors))
-            x, y, east, north = paths[:rows].swapaxes(0, 1)
-            yield Sweep(states[:rows], x + 1j * y, east + 1j * north, misses[:-1])
+    with progress(BURN_IN + count, "Correcting positions", "sweeps") as bar:
+        for sweep in range(-BURN_IN, count):
+            normal = rng.standard_normal((length, 6, PATHS_A_SWEEP))
+            gumbel = rng.gumbel(size=(length, likelihood.states, PATHS_A_SWEEP))
+            own = draws[max(sweep, 0) * len(draws) // count]
+            states, paths, errors = map(np.asarray, run(own, arrays, inflation, last, normal, gumbel))
+            if not np.isfinite(errors).all():
+                raise InputError(
+                    "These data are impossible under the fit. Check known states and forbidden moves."
+                )
+            inflation = (df + errors**2) / rng.chisquare(df + 1)
+            bar.update()
+            if sweep >= 0:
+                misses = np.zeros(fixes + 1)
+                np.maximum.at(misses, fix, np.abs(errors))
+                x, y, east, north = paths[:rows].swapaxes(0, 1)
+                yield Sweep(states[:rows], x + 1j * y, east + 1j * north, misses[:-1])
 
 
 # A summary, a table and a plot of one fit all need the same sweeps.
