@@ -2,7 +2,7 @@
 
 import datetime
 import zoneinfo
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any
 
@@ -129,7 +129,10 @@ def write_tracks(tracks: Tracks) -> dict[str, Any]:
         "step": tracks.step,
         "notes": list(tracks.notes),
         "files": [asdict(record) for record in tracks.files],
+        "corrected": tracks.corrected,
         "table": tracks.frame,
+        "fixes": tracks.fixes,
+        "errors": tracks.errors,
     }
 
 
@@ -138,12 +141,13 @@ def read_tracks(table: pd.DataFrame, notes: list[str], files: list[dict], **abou
 
 
 def write_rows(rows: Rows) -> dict[str, Any]:
+    """Less the fixes behind a grid, for which a fit has no further use."""
     return {
         "step": rows.step,
         "notes": list(rows.notes),
         "segment_starts": np.flatnonzero(rows.starts),
         "order": rows.order,
-        "source": rows.frame if rows.tracks is None else rows.tracks,
+        "source": rows.frame if rows.tracks is None else replace(rows.tracks, fixes=None),
     }
 
 
