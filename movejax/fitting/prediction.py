@@ -11,10 +11,11 @@ from jax import Array, lax
 
 from movejax.errors import InputError
 from movejax.fitting.cycles import Clock, clocks
+from movejax.fitting.modes import spread_with_modes, with_modes
 from movejax.fitting.tables import COLUMNS, group_by_range, usable_errors
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import AboveOne, simplex
-from movejax.inference.curvature import wald_table
+from movejax.inference.curvature import Spread, wald_table
 from movejax.inference.surface import Summit
 from movejax.models.blocks import logit_of_shares
 from movejax.models.formulas import as_table, covariates
@@ -32,9 +33,10 @@ def predict(
     training = covariates(specification.training, specification.variables, specification.model.tz)[0]
     grid = _grid(specification, training, given)
     cycles, history = clocks(specification, training)
+    coefficients, spread = with_modes(summit), spread_with_modes(summit)
     size = max(1, ROWS_AT_ONCE // history)
     pieces = [
-        _table(specification, summit, grid[at : at + size], cycles, history)
+        _table(specification, summit, coefficients, spread, grid[at : at + size], cycles, history)
         for at in range(0, len(grid), size)
     ]
     return pd.concat(pieces, ignore_index=True)
@@ -71,6 +73,8 @@ def _grid(specification: Specification, training: pd.DataFrame, given: Any) -> p
 def _table(
     specification: Specification,
     summit: Summit,
+    coefficients: np.ndarray,
+    spread: Spread,
     grid: pd.DataFrame,
     cycles: Mapping[str, Clock],
     history: int,
@@ -81,9 +85,8 @@ def _table(
         runs[name] = clock.earlier(runs[name].to_numpy(float), np.tile(np.arange(history)[::-1], len(grid)))
     runs = runs.assign(**{name: None for name in specification.groups if name not in runs})
     design = specification.design(specification.coded(runs.infer_objects()))
-    spread = summit.coefficient_spread
     run = compiled(_with_slopes, specification.likelihood, history)
-    links, slopes = map(np.asarray, run(summit.climb.coefficients, spread.moves.T, design))
+    links, slopes = map(np.asarray, run(coefficients, spread.moves.T, design))
     blocks = [block for block in specification.layout.blocks.values() if block.name != "initial"]
     labels = specification.model.states.labels
     named = [(name, block.constraint) for block in blocks for name in block.entry_names]

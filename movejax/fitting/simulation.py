@@ -80,7 +80,31 @@ def simulate_like(
     rows = _schedule(training, steps, tracks, covariates)
     if "id" in specification.groups:
         rows = _with_new_ids(rows, training, as_table(covariates))
-    return _draw(specification, coefficients, rows, seed)
+    return (_draw if coefficients.ndim == 1 else _draw_each)(specification, coefficients, rows, seed)
+
+
+def _draw_each(
+    specification: Specification, draws: np.ndarray, rows: Rows, seed: int
+) -> Tracks | pd.DataFrame:
+    """Each track at a row of coefficients of its own."""
+    rng, parts = generator(seed), []
+    for own in np.split(np.arange(len(rows)), np.flatnonzero(rows.starts)[1:]):
+        frame = rows.frame.iloc[own].reset_index(drop=True)
+        track = Rows(frame, rows.starts[own], rows.tracks and replace(rows.tracks, frame=frame), rows.step)
+        parts.append(_draw(specification, rng.choice(draws), track, int(rng.integers(2**63))))
+    frame = pd.concat([part.frame if isinstance(part, Tracks) else part for part in parts], ignore_index=True)
+    return replace(parts[0], frame=frame) if isinstance(parts[0], Tracks) else frame
+
+
+def simulate_again(
+    specification: Specification, coefficients: np.ndarray, seed: int
+) -> Tracks | pd.DataFrame:
+    """On the training rows, for a parametric bootstrap: smooths stay, and each level is drawn anew."""
+    rng, coefficients = generator(seed).spawn(1)[0], coefficients.copy()
+    for component in specification.layout.effects.components:
+        if component.extent.factor:
+            coefficients[component.noise] = rng.standard_normal(len(component.noise))
+    return _draw(specification, coefficients, specification.training, seed)
 
 
 def _with_new_ids(rows: Rows, training: Rows, covariates: pd.DataFrame) -> Rows:

@@ -17,6 +17,8 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Positive
 from movejax.kernels.algebra import add_all
 from movejax.kernels.levels import by_row
+from movejax.models.blocks import Block
+from movejax.models.formulas import INTERCEPT
 from movejax.models.groupings import Grouping, level_column
 from movejax.models.random_syntax import Grouped, Smooth
 from movejax.models.splines import Spline
@@ -100,27 +102,38 @@ class Component(NamedTuple):
         correlations = {self.name("cor", *pair): Correlation() for pair in combinations(scaled, 2)}
         return {self.name("sd", column): Deviation() for column in scaled} | correlations
 
+    @property
+    def root_columns(self) -> list[np.ndarray]:
+        """The positions of each column of the root, down to its diagonal."""
+        _, columns = np.triu_indices(len(self.extent.scaled))
+        return [np.array(self.scales)[columns == column] for column in range(len(self.extent.scaled))]
+
     def root(self, coefficients: Any) -> list[list[Any]]:
         """Each row from its diagonal on."""
         positions, width = iter(self.scales), len(self.extent.scaled)
         return [[coefficients[next(positions)] for _ in range(row, width)] for row in range(width)]
 
-    def values(self, coefficients: Any) -> list[Any]:
+    def values(self, coefficients: Any) -> Any:
         """For each column, its coefficient at each level, in the user's units."""
         noise = coefficients[self.noise.start : self.noise.stop].reshape(-1, self.extent.levels)
         if len(self.scales) == 1:
-            return list(coefficients[self.scales[0]] * noise)
+            return coefficients[self.scales[0]] * noise
         return [
             add_all(weight * own for weight, own in zip(weights, noise[row:], strict=True))
             for row, weights in enumerate(self.root(coefficients))
         ]
 
-    def predictor(self, coefficients: Array, column: Mapping[str, Array]) -> Array:
-        values = self.values(coefficients)
-        if isinstance(self.extent.term, Grouped):
-            codes = column[level_column(self.extent.term)].astype(jnp.int32)
-            values = [by_row(jnp.append(own, 0), codes) for own in values]
-        return add_all(own * column[name] for own, name in zip(values, self.extent.columns, strict=True))
+    def predictor(self, coefficients: Array, design: Array, names: Sequence[str]) -> Array:
+        """`names` are those of the design's rows."""
+        values, (term, columns, _) = self.values(coefficients), self.extent
+        if isinstance(term, Smooth):
+            first = names.index(columns[0])
+            return values[:, 0] @ design[first : first + len(columns)]
+        codes = design[names.index(level_column(term))].astype(jnp.int32)
+        return add_all(
+            by_row(jnp.append(own, 0), codes) * (1 if name == INTERCEPT else design[names.index(name)])
+            for own, name in zip(values, columns, strict=True)
+        )
 
     def reported(self, coefficients: Array) -> list[Array]:
         """`spreads` on their link scales."""
@@ -179,16 +192,25 @@ class Effects:
                 "Write (1 + x | id), or (1 | id) + (0 + x | id)."
             )
 
-    def predictors(self, block: str, entries: int, coefficients: Array, column: Mapping[str, Array]) -> Array:
-        """What the effects add to each entry of a block, shaped [entries, rows]."""
-        terms = [[jnp.zeros_like(next(iter(column.values())))] for _ in range(entries)]
+    def predictors(self, block: Block, coefficients: Array, design: Array, names: Sequence[str]) -> Array:
+        """What the effects add to each entry of a block, shaped [*block.shape, rows]."""
+        terms = [[jnp.zeros_like(design[0])] for _ in block.formulas]
         for component in self.components:
-            if component.block == block:
-                terms[component.index].append(component.predictor(coefficients, column))
-        return jnp.stack([add_all(own) for own in terms])
+            if component.block == block.name:
+                terms[component.index].append(component.predictor(coefficients, design, names))
+        return jnp.stack([add_all(own) for own in terms]).reshape(*block.shape, -1)
 
     def reported(self, coefficients: Array) -> list[Array]:
         return [link[None] for component in self.components for link in component.reported(coefficients)]
+
+    def positive(self, coefficients: np.ndarray) -> np.ndarray:
+        """The same effects, from roots with no negative number on their diagonals."""
+        result = coefficients.copy()
+        for component in self.components:
+            noise = np.reshape(component.noise, (len(component.root_columns), -1))
+            for positions, own in zip(component.root_columns, noise, strict=True):
+                result[np.append(positions, own)] *= np.copysign(1, coefficients[positions[-1]])
+        return result
 
     def permuted(self, coefficients: np.ndarray, sources: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """Scales and z's with entry `sources[block][i]` as entry i; None if their terms differ."""

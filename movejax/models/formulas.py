@@ -131,6 +131,7 @@ def level_name(value: Any) -> str:
 
 def _check_width(text: str, table: pd.DataFrame) -> None:
     """Refuse a matrix that is far too wide before building it."""
+    total = 0
     for term in parse(text).formula:
         names = [re.sub(r"^C\(`?([^,`]*).*\)$", r"\1", factor.expr) for factor in term.factors]
         factors = [
@@ -138,8 +139,13 @@ def _check_width(text: str, table: pd.DataFrame) -> None:
             for name, factor in zip(names, term.factors, strict=True)
             if name in table and (table[name].dtype.kind == "O" or name != factor.expr)
         ]
-        if (width := np.prod([table[name].nunique() - 1.0 for name in factors])) > MOST_COLUMNS:
-            raise _too_wide(text, int(width))
+        widths = [table[name].nunique() - 1.0 for name in factors]
+        if len(term.factors) > 1:  # bases multiply too
+            bases = (f.expr for f in term.factors if re.search(r"\b(poly|bs|cr|cc|cosinor)\(", f.expr))
+            widths += [_evaluate(text, parse(f"0 + {basis}").formula, table).shape[1] for basis in bases]
+        total += np.prod(widths)
+    if total > MOST_COLUMNS:
+        raise _too_wide(text, int(total))
 
 
 def _too_wide(text: str, width: int) -> InputError:

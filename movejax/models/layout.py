@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -135,8 +135,7 @@ class Layout:
             matrix = add_all(matrix[..., at : at + 1] * column[name] for at, name in enumerate(columns))
         if len(coefficients) == self.size or block.name not in self.effects.blocks:
             return matrix
-        effects = self.effects.predictors(block.name, len(block.formulas), coefficients, column)
-        return matrix + effects.reshape(*block.shape, -1)
+        return matrix + self.effects.predictors(block, coefficients, design, self.design_columns)
 
     def values(self, coefficients: Array, design: Array | None) -> Values:
         return {name: b.values(self.predictors(b, coefficients, design)) for name, b in self.blocks.items()}
@@ -176,6 +175,18 @@ class Layout:
                 return None
             result[self.effects.scales.start :] = effects
         return result
+
+    def revived(self, coefficients: np.ndarray, share: float) -> Iterator[np.ndarray]:
+        """For each free probability that has all but vanished, the coefficients that give it this share."""
+        for name, block in self.blocks.items():
+            if isinstance(block, SimplexBlock) and self._columns[name] == [INTERCEPT]:
+                logits = np.where(block.free, coefficients[self._slices[name]].reshape(block.shape), -np.inf)
+                least = np.logaddexp.reduce(logits, -1, keepdims=True) + np.log(share)
+                for entry in np.flatnonzero(block.free & (logits < least - 4)):
+                    raised = np.where(np.arange(logits.size).reshape(block.shape) == entry, least, logits)
+                    result = coefficients.copy()
+                    result[self._slices[name]] = block.centred(np.where(block.free, raised, 0)).ravel()
+                    yield result
 
     def find(self, name: str) -> Quantity:
         if name not in self.coefficients:

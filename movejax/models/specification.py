@@ -17,6 +17,7 @@ from movejax.models.effects import Extent
 from movejax.models.formula_syntax import parse
 from movejax.models.formulas import Coding, covariates
 from movejax.models.groupings import Grouping
+from movejax.models.latent_walk import latent_arrays, likelihood_of
 from movejax.models.layout import Layout, layout_of
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model
@@ -91,7 +92,7 @@ class Specification:
                 )
         terms = tuple((text, coding.columns) for text, coding in codings.items())
         layout = layout_of(tuple(blocks), terms, tuple(map(Extent.of, random.values())))
-        likelihood = Likelihood(observation, model.process.adapted(rows), layout, len(model.states.labels))
+        likelihood = likelihood_of(model, observation, rows, layout)
         return cls(model, likelihood, codings, rows, random), designs
 
     def widened(self) -> Self | None:
@@ -154,6 +155,7 @@ class Specification:
     def series(self, rows: Rows, designs: Mapping[str, np.ndarray]) -> Series:
         observed = self.likelihood.observation.observe(rows)
         arrays = self.schedule(rows, designs) | self.likelihood.observation.arrays(observed)
+        arrays |= latent_arrays(self.likelihood.observation, rows)
         arrays["seen"] = ~functools.reduce(np.logical_and, map(np.isnan, observed.values()))
         if (zeros := self.likelihood.observation.zeros(observed)) is not None:
             arrays["dense"] = arrays["seen"] & ~zeros

@@ -1,0 +1,143 @@
+"""From the optimum without random effects to that of the marginal likelihood."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from movejax.errors import InputError
+from movejax.fitting import horizon
+from movejax.fitting.modes import with_modes
+from movejax.fitting.progress import progress
+from movejax.fitting.search import SAME_OPTIMUM, Search, search
+from movejax.inference.surface import Climb, Summit
+from movejax.models.effects import TINY
+from movejax.models.first_scales import start_from
+from movejax.models.layout import Layout
+from movejax.models.mixed import MixedProblem
+from movejax.models.problem import Problem
+
+FURTHER_STARTS = 3
+REVIVED_SHARE = 0.005
+# A standard deviation this many times smaller than its error is zero, as nearly as the data can tell.
+VANISHING = 100
+PERFECT = 20  # the link of a correlation of 1
+
+
+def search_with_effects(
+    problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
+) -> tuple[Problem, Search]:
+    """The problem with any effects, and its optimum. Most starts are tried without them, at less cost."""
+    if not problem.specification.layout.effects.size:
+        return problem, search(problem, starts, given, seed, optimizer)
+    mixed = MixedProblem(problem)
+    plain = search(problem, starts, given, seed, optimizer)
+    if problem.specification is not mixed.specification:
+        mixed.adopt(problem.specification)
+    climbs = _climbs(mixed, plain.summit, starts, given, seed, optimizer)
+    finite = [climb for climb in climbs if np.isfinite(climb.loglik)]
+    if not finite:
+        raise InputError(
+            "The random effects have no likeliest values near the fit without them, so they cannot be "
+            "integrated out. Fit the model without them and read its message; then use fewer states or terms."
+        )
+    inspector = mixed.inspector
+    best = max(finite, key=lambda own: (not inspector.is_collapsed(own), own.loglik))
+    reached = sum(abs(climb.loglik - best.loglik) < SAME_OPTIMUM for climb in finite)
+    # The first climb stands for all the starts that led to it.
+    reached += (plain.reached - 1) * (abs(climbs[0].loglik - best.loglik) < SAME_OPTIMUM)
+    summit = _settled(mixed, _tidied(mixed, best), optimizer)
+    collapsed, ordered = inspector.is_collapsed(summit.climb), inspector.is_ordered(summit.climb)
+    summit = _with_boundaries(mixed.specification.layout, summit)
+    return mixed, Search(summit, plain.starts + len(climbs) - 1, reached, collapsed, ordered, None)
+
+
+def _climbs(
+    mixed: MixedProblem, top: Summit, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
+) -> list[Climb]:
+    plain, layout = mixed.plain, mixed.specification.layout
+    scales = layout.given(given, np.zeros(layout.size))
+    scales = {position: value for position, value in scales.items() if position in layout.effects.scales}
+    origins = [(top.climb.coefficients, top.curvature.inverse)]
+    observed = mixed.specification.likelihood.observation.blocks(mixed.specification.model.states)
+    if (
+        starts != 1
+        and mixed.specification.likelihood.states > 1
+        and layout.effects.blocks & {b.name for b in observed}
+    ):
+        # Left out, such effects can be mimicked by the states, which then tell individuals or seasons apart.
+        rng, surface = np.random.default_rng(seed), plain.surface
+        points = [plain.first_start(given), *(plain.random_start(rng) for _ in range(FURTHER_STARTS - 1))]
+        rough = np.diag(1 / surface.information)
+        origins += [
+            (np.asarray(surface.coordinates.chart.coefficients(jnp.asarray(point))), rough)
+            for point in points
+        ]
+    climbs = []
+    with progress(len(origins), "Fitting random effects", "starts") as bar:
+        for coefficients, inverse in origins:
+            point, inverse, mixed.surface.effects = start_from(mixed, coefficients, inverse, scales)
+            climbs.append(
+                _off_the_boundary(mixed, mixed.surface.climb(point, optimizer, inverse), inverse, optimizer)
+            )
+            bar.update()
+    return climbs
+
+
+def _off_the_boundary(mixed: MixedProblem, climb: Climb, inverse: np.ndarray, optimizer: str) -> Climb:
+    """A probability that vanished without the effects has no slope to come back by, so it is lifted."""
+    surface = mixed.surface
+    for coefficients in mixed.specification.layout.revived(climb.coefficients, REVIVED_SHARE):
+        point = surface.coordinates.point(coefficients)
+        if np.asarray(surface.at(point).gradient) @ (point - climb.point) < 0:
+            variances, axes = np.linalg.eigh(inverse)
+            further = surface.climb(point, optimizer, axes * np.minimum(variances, 4) @ axes.T)
+            if further.loglik > climb.loglik + 1e-4:
+                return _off_the_boundary(mixed, further, inverse, optimizer)
+    return climb
+
+
+def _tidied(mixed: MixedProblem, climb: Climb) -> Climb:
+    """With the states in order and the scales positive. The effects follow, as the next warm start."""
+    surface, layout = mixed.surface, mixed.specification.layout
+    ordered = mixed.inspector.in_order(climb)
+    diagonals = [column[-1] for own in layout.effects.components for column in own.root_columns]
+    if ordered is climb and (climb.coefficients[diagonals] >= 0).all():
+        return climb
+    whole = np.append(climb.coefficients, surface.at(climb.point).mode)
+    if ordered is not climb:
+        before, after = (mixed.inspector.occupancy(own).level for own in (climb, ordered))
+        order = np.argsort(before)[np.argsort(np.argsort(after))]
+        whole = permuted if (permuted := layout.permuted(whole, order)) is not None else whole
+    flipped = layout.effects.positive(whole)
+    whole = flipped if surface.coordinates.admits(flipped[: layout.size]) else whole
+    coefficients, surface.effects = np.split(whole, [layout.size])
+    return ordered._replace(point=surface.coordinates.point(coefficients), coefficients=coefficients)
+
+
+def _settled(mixed: MixedProblem, climb: Climb, optimizer: str) -> Summit:
+    """At a horizon that suits the individual with the longest bouts."""
+    while True:
+        summit = mixed.surface.settle(climb)
+        wider = horizon.decoding(mixed.specification, with_modes(summit), mixed.series)
+        if wider is mixed.specification:
+            return summit
+        mixed.adopt(wider)
+        mixed.surface.effects = summit.effects.mode
+        climb = _tidied(mixed, mixed.surface.climb(summit.climb.point, optimizer, summit.curvature.inverse))
+
+
+def _with_boundaries(layout: Layout, summit: Summit) -> Summit:
+    """With variances of 0 and correlations of ±1 reported as exactly that, and as having no error."""
+    links, spread = summit.reported.copy(), summit.reported_spread
+    moves, vanishing = spread.moves.copy(), spread.standard_errors > VANISHING
+    for component in layout.effects.components:
+        width = len(component.extent.scaled)
+        sds, correlations = np.split([layout.estimates[name].position for name in component.spreads], [width])
+        zero, perfect = sds[vanishing[sds]], correlations[vanishing[correlations]]
+        undefined = correlations[vanishing[sds[np.array(np.triu_indices(width, 1))]].any(0)]
+        links[zero], links[perfect] = np.log(TINY), PERFECT * np.sign(links[perfect])
+        links[undefined] = 0
+        moves[np.concatenate([zero, perfect, undefined])] = np.nan
+    return summit._replace(reported=links, reported_spread=spread._replace(moves=moves))
