@@ -15,7 +15,7 @@ from movejax.tracks.steps import Steps
 PASS_LAGS = range(11, 501)
 _BLOCK = 16_384  # steps whose passes are sought together, so that they stay in cache
 _PASSES = ("earlier", "later", "earlier_slow", "later_slow")
-_FAR = 100  # stands for no pass at all
+_PASS_RANGE = (0.03, 300)  # the upper end also stands for no pass at all
 
 
 class Motion:
@@ -67,7 +67,10 @@ class Motion:
 
     @cached_property
     def passes(self) -> dict[str, np.ndarray]:
-        return _passes(self.middle, self.steps.trip, self.slow)
+        """In fast steps of the trip, on a log scale."""
+        stride = self.by_trip(self.length).quantile(0.9).to_numpy()[self.steps.trip]
+        distances = _passes(np.nan_to_num(self.middle * _ratio(1, stride)), self.steps.trip, self.slow)
+        return dict(zip(_PASSES, np.log(np.clip(distances, *_PASS_RANGE)), strict=True))
 
 
 def _bounds(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,11 +78,11 @@ def _bounds(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[run], edges[run + 1] - 1
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+def _ratio(above: np.ndarray | float, below: np.ndarray) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _passes(places: np.ndarray, trip: np.ndarray, slow: np.ndarray) -> dict[str, np.ndarray]:
+def _passes(places: np.ndarray, trip: np.ndarray, slow: np.ndarray) -> np.ndarray:
     """The distance to the nearest earlier and later pass, and to the nearest slow ones."""
     reach, count = PASS_LAGS[-1], len(places)
     x, y = (np.pad(part.astype(np.float32), reach) for part in (places.real, places.imag))
@@ -96,7 +99,7 @@ def _passes(places: np.ndarray, trip: np.ndarray, slow: np.ndarray) -> dict[str,
             found = squared, squared, squared + fast[here], squared + fast[later]
             for best, which, distance in zip(nearest, (later, here, later, here), found, strict=True):
                 np.minimum(best[which], distance, out=best[which])
-    return dict(zip(_PASSES, np.nan_to_num(np.sqrt(nearest[:, reach:-reach]), posinf=_FAR), strict=True))
+    return np.sqrt(nearest[:, reach:-reach])
 
 
 def _speed_at(motion: Motion, lag: int) -> np.ndarray:

@@ -47,6 +47,8 @@ MEANINGS = {
     "fix type": "(gps)?fix(type|status)|(loc(ation)?|sensor)?type",
     "error radius": "(argos)?errorradius|hpe|locationerrornumerical|(eobs)?(horizontal)?accuracy(estimate)?",
     "error ellipse": "(argos)?(error)?semimajor(axis)?|smaj",
+    "minor axis": "(argos)?(error)?semiminor(axis)?|smin",
+    "ellipse orientation": "(argos)?(error)?ellipseorientation|(argos|error)orientation|eor",
     "dilution": "(gps)?[hp]?dop",
     "satellites": "(gps)?(n|num)?(sats|satellites?)(count|used)?",
 }

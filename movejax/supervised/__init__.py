@@ -1,0 +1,1 @@
+"""Training on labelled trips, decoding others, and scoring. Nothing here knows of files."""

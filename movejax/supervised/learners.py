@@ -1,0 +1,174 @@
+"""Ways to learn what a step's features say of its state, and the settings that each may be tuned over."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from movejax.supervised.classifiers import Classifiers, Member, Network, SupportVectors, standardised
+from movejax.supervised.densities import Densities, Density
+from movejax.supervised.inputs import Examples
+from movejax.supervised.trees import Trees
+from movejax.tracks.features import ANGLES, BASIC, FEATURES, TRIP, WINDOWS
+
+Evidence = Densities | Classifiers
+Settings = Mapping[str, Any]
+
+DEEPEST_TREE = 14  # bounds the size of a model and the time to decode, whatever the training data
+
+
+@dataclass
+class Learner:
+    """`names` has the feature of each column. A `rough` fit serves only to judge a choice."""
+
+    examples: Examples
+    states: int
+    names: Sequence[str]
+    seed: int
+
+    features: ClassVar[Sequence[str]] = tuple(BASIC)
+    search: ClassVar[str] = "stepwise"
+    additive: ClassVar[bool] = False  # whether the log scores are a sum over features
+    folds: ClassVar[int] = 2
+    rounds: ClassVar[int] = 1  # of learning from unlabelled steps
+    # A chain weighs each step by exp(weight · log score) / (the state's share of steps)^prior_power.
+    # A classifier's probabilities hold those shares already, and so does the chain.
+    weight: ClassVar[float] = 2
+    prior_power: ClassVar[float] = 1
+
+    def grid(self, columns: int) -> list[Settings]:
+        """The first is used while features are chosen."""
+        return [{}]
+
+    def fit(self, labels: np.ndarray, columns: np.ndarray, settings: Settings, rough: bool) -> Evidence:
+        raise NotImplementedError
+
+
+@dataclass
+class DensityLearner(Learner):
+    _fitted: dict[tuple[int, bytes], Density] = field(default_factory=dict)
+
+    search, additive, folds, rounds = "exhaustive", True, 3, 3
+    weight, prior_power = 1, 0
+
+    def fit(self, labels: np.ndarray, columns: np.ndarray, settings: Settings, rough: bool) -> Densities:
+        return Densities([self._density(labels, int(column)) for column in columns])
+
+    def _density(self, labels: np.ndarray, column: int) -> Density:
+        """Families are chosen once, on all the labels."""
+        key, own = (column, labels.tobytes()), self.examples.labels
+        if key not in self._fitted:
+            like = None if np.array_equal(labels, own) else self._density(own, column)
+            members = labels == np.arange(self.states)[:, None]
+            values, is_angle = self.examples.features[column], self.names[column] in ANGLES
+            self._fitted[key] = Density.fit(column, values, members, is_angle, like)
+        return self._fitted[key]
+
+
+class ClassifierLearner(Learner):
+    most_steps: ClassVar[int] = 30_000  # a random sample of more stands for them all
+
+    def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
+        """For each member: its columns, a scikit-learn estimator, and what turns that into arrays."""
+        raise NotImplementedError
+
+    def fit(self, labels: np.ndarray, columns: np.ndarray, settings: Settings, rough: bool) -> Classifiers:
+        from sklearn.exceptions import ConvergenceWarning
+
+        steps, most = np.flatnonzero(labels >= 0), self.most_steps // (3 if rough else 1)
+        if len(steps) > most:
+            steps = np.random.default_rng(self.seed).choice(steps, most, replace=False)
+        seen, members = np.bincount(labels[steps], minlength=self.states) > 0, []
+        # Of the estimators, only a forest accepts a fold that has a single class.
+        estimators = self.estimators(columns, settings, rough) if seen.sum() > 1 else [_forest(columns, 1, 1)]
+        for own, estimator, as_arrays in estimators:
+            features = np.nan_to_num(self.examples.features[np.ix_(own, steps)]).astype(float)
+            centres, spreads = features.mean(1), np.where(np.ptp(features, axis=1) > 0, features.std(1), 1)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                estimator.set_params(random_state=self.seed % 2**32)
+                estimator.fit(standardised(features, centres, spreads).T, labels[steps])
+            members.append(Member(own, centres, spreads, as_arrays(estimator)))
+        return Classifiers(members, seen)
+
+
+def _forest(columns: np.ndarray, trees: int, per_node: int) -> tuple:
+    from sklearn.ensemble import RandomForestClassifier
+
+    forest = RandomForestClassifier(trees, max_features=per_node, max_depth=2 * DEEPEST_TREE)
+    return columns, forest, Trees.of_forest
+
+
+class ForestLearner(ClassifierLearner):
+    def grid(self, columns: int) -> list[Settings]:
+        counts = [int(np.sqrt(columns)), *np.linspace(1, columns, 6).round().astype(int).tolist()]
+        return [{"features_per_node": count} for count in dict.fromkeys(counts)]
+
+    def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
+        return [_forest(columns, 25 if rough else 200, settings["features_per_node"])]
+
+
+class SvmLearner(ClassifierLearner):
+    most_steps = 6000
+
+    def grid(self, columns: int) -> list[Settings]:
+        return [
+            {"gamma": gamma, "C": cost} for gamma in (0.1, 0.001, 0.01, 1.0) for cost in (10, 0.1, 1, 100)
+        ]
+
+    def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
+        from sklearn.svm import SVC
+
+        return [(columns, SVC(**settings), SupportVectors.of)]
+
+
+class NetworkLearner(ClassifierLearner):
+    def grid(self, columns: int) -> list[Settings]:
+        return [{"units": units} for units in (5, 1, 2, 3, 4, 6, 7, 8, 9, 10)]
+
+    def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
+        from sklearn.neural_network import MLPClassifier
+
+        rounds = 60 if rough else 200
+        network = MLPClassifier([settings["units"]], "tanh", solver="lbfgs", alpha=0.1, max_iter=rounds)
+        return [(columns, network, Network.of)]
+
+
+class EnsembleLearner(ClassifierLearner):
+    """Extra trees and boosted trees on all features, and extra trees on the nearest ones alone.
+
+    A few trips hold many steps but few bouts, so wide windows overfit; the last member offsets that.
+    """
+
+    features, search, folds = tuple(FEATURES), "none", 3
+
+    def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
+        from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+
+        near = columns[[self.names[column] not in WINDOWS | TRIP for column in columns]]
+        trees, rounds = (40, 30) if rough else (100, 80)
+        narrow = ExtraTreesClassifier(trees, max_features=0.5, min_samples_leaf=2, max_depth=DEEPEST_TREE)
+        wide = ExtraTreesClassifier(trees, max_features=0.3, max_depth=DEEPEST_TREE)
+        boosted = GradientBoostingClassifier(
+            n_estimators=rounds,
+            learning_rate=6 / rounds,
+            max_depth=4,
+            max_features=0.2,
+            subsample=0.5,
+            min_samples_leaf=5,
+        )
+        return [
+            (near if len(near) else columns, narrow, Trees.of_forest),
+            (columns, wide, Trees.of_forest),
+            (columns, boosted, Trees.of_boosting),
+        ]
+
+
+LEARNERS: dict[str, type[Learner]] = {
+    "densities": DensityLearner,
+    "forest": ForestLearner,
+    "svm": SvmLearner,
+    "network": NetworkLearner,
+    "ensemble": EnsembleLearner,
+}

@@ -1,0 +1,215 @@
+"""Learn behaviour from labelled trips."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.fitting.progress import progress
+from movejax.fitting.seeds import checked
+from movejax.supervised.durations import FEWEST_BOUTS
+from movejax.supervised.inputs import OWN, Examples, Inputs, as_tracks
+from movejax.supervised.labels import check_columns, read_labels
+from movejax.supervised.learners import LEARNERS, Learner
+from movejax.supervised.scores import confusion, reliability, scores
+from movejax.supervised.trained import Trained
+from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
+from movejax.tracks import Tracks
+from movejax.tracks.durations import Duration
+from movejax.tracks.features import BASIC, FEATURES
+from movejax.tracks.fix_errors import has_argos_errors
+from movejax.tracks.timeline import first_of_each
+from movejax.tracks.trips import trip_starts
+from movejax.tracks.wording import counted, listed
+
+Search = Literal["auto", "exhaustive", "stepwise", "none"]
+Names = str | Sequence[str]
+
+ALIASES = {"hybrid": "ensemble+hsmm", "hsmm": "densities+hsmm", "hmm": "densities+hmm"}
+GROUPS = {"basic": tuple(BASIC), "all": tuple(FEATURES)}
+# The most features for which each search is chosen unasked, and for which it is allowed.
+SEARCH_LIMITS = {"exhaustive": (7, 12), "stepwise": (12, 60)}
+MOST_UNLABELLED = 10_000  # rows of trips without labels that are learnt from
+FEWEST_STEPS = 10
+
+
+def train(
+    tracks: Any,
+    labels: str,
+    *,
+    model: str = "hybrid",
+    features: Names | None = None,
+    covariates: Names = (),
+    step: Duration | None = None,
+    max_gap: Duration | None = None,
+    search: Search = "auto",
+    seed: int = 0,
+) -> Trained:
+    """Learn to label steps. Features and settings are tuned by cross-validation within these trips.
+
+    Args:
+        tracks: Tracks, or anything that `read_tracks` reads. Fixes may be uneven.
+        labels: The column of behaviours. A step has the label of its first fix; an empty cell is unknown.
+        model: "hybrid", "hsmm", "hmm", "forest", "svm" or "network"; or a pairing such as "svm+hsmm".
+        features: Built-in names, the groups "basic" and "all", or your own columns.
+        covariates: Columns that drive transitions and durations. Classifiers also take them as features.
+        step: Thin the trips to this interval, to decode coarser data.
+        max_gap: A longer time between fixes is unobserved. By default, three intervals.
+        search: How to search the subsets of the features.
+
+    Raises:
+        InputError: If there is nothing to learn from, as with a single class.
+    """
+    options = Options(labels, features, covariates, step, max_gap, search, checked(seed))
+    with progress(None, "Training", "fits") as bar:
+        return next(trained_models(as_tracks(tracks), [model], options, bar.update))
+
+
+@dataclass(frozen=True)
+class Options:
+    labels: str
+    features: Names | None
+    covariates: Names
+    step: Duration | None
+    max_gap: Duration | None
+    search: Search
+    seed: int
+
+
+def parts_of(model: str) -> tuple[str, str | None]:
+    """The learner and the state process."""
+    learner, plus, process = ALIASES.get(str(model), str(model)).partition("+")
+    if learner not in LEARNERS or (plus and process not in ("hmm", "hsmm")):
+        raise InputError(
+            f"There is no supervised model {model!r}. Give {listed(ALIASES)}, or one of {listed(LEARNERS)}, "
+            "alone or followed by '+hmm' or '+hsmm'."
+        )
+    return learner, process or None
+
+
+def trained_models(
+    tracks: Tracks, models: Sequence[str], options: Options, tick: Callable[[], object]
+) -> Iterator[Trained]:
+    """Models with the same learner share its fits."""
+    tracks = replace(tracks, frame=tracks.frame.copy(deep=False))  # safe from later edits
+    labels, tuners = read_labels(tracks.frame, options.labels), {}
+    notes = labels.notes + ["Argos fixes are taken as exact; mj.correct smooths them"] * has_argos_errors(
+        tracks.frame
+    )
+    labelled, used = _rows_to_learn_from(tracks.frame, labels.codes, options.seed)
+    for model, (name, process) in zip(models, [parts_of(model) for model in models], strict=True):
+        if name not in tuners:
+            inputs = _inputs(replace(tracks, frame=tracks.frame[labelled]), LEARNERS[name], options)
+            steps = inputs.steps(replace(tracks, frame=tracks.frame[used]))
+            _check_steps(labels.codes[used][steps.rows], labels.states)
+            examples = inputs.examples(steps, labels.codes[used])
+            learner = LEARNERS[name](
+                examples, len(labels.states), [own for own, _ in inputs.columns], options.seed
+            )
+            tuners[name] = inputs, Tuner(learner, _search(options.search, learner), tick)
+        inputs, tuner = tuners[name]
+        learnt = tuner.learn(process)
+        held_out = learnt.held_out
+        yield Trained(
+            model=model,
+            labels=options.labels,
+            states=labels.states,
+            features=learnt.features,
+            settings=dict(learnt.settings),
+            inputs=inputs,
+            evidence=learnt.evidence,
+            decoder=learnt.decoder,
+            scores=scores(held_out, labels.states),
+            confusion=confusion(held_out, labels.states),
+            reliability=reliability(held_out),
+            notes=(*notes, *_notes(tuner.learner.examples, labels.states, learnt)),
+            tracks=tracks,
+        )
+
+
+def _rows_to_learn_from(frame: pd.DataFrame, codes: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the labelled trips; and those, with the rows of some other trips taken at random."""
+    trip = np.cumsum(trip_starts(frame)) - 1
+    labelled = np.isin(trip, trip[codes >= 0])
+    others, turn = np.flatnonzero(~labelled), np.random.default_rng(seed).permutation(trip[-1] + 1)
+    used = labelled.copy()
+    used[others[np.argsort(turn[trip[others]], kind="stable")[:MOST_UNLABELLED]]] = True
+    return labelled, used
+
+
+def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Inputs:
+    frame, covariates = labelled.frame, _listed(options.covariates)
+    wanted = learner.features if options.features is None else _listed(options.features)
+    features = [name for own in wanted for name in GROUPS.get(own, [own])]
+    if unknown := [name for name in features if name not in FEATURES and name.removeprefix(OWN) not in frame]:
+        raise InputError(
+            f"{unknown[0]!r} is neither a feature nor a column. Give 'basic', 'all', {listed(BASIC)}, "
+            f"another of the manual's features, or one of {listed(frame.columns, 40)}."
+        )
+    check_columns(frame, covariates, "covariates")
+    features = [name if name in FEATURES else OWN + name.removeprefix(OWN) for name in features]
+    features += [OWN + name for name in covariates if not learner.additive]
+    if not features:
+        raise InputError("features is empty. Name at least one, or leave it out.")
+    if options.labels in covariates or OWN + options.labels in features:
+        raise InputError(f"{options.labels!r} holds the labels, so it cannot be a feature or a covariate.")
+    return Inputs.learn(labelled, list(dict.fromkeys(features)), covariates, options.step, options.max_gap)
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
+
+
+def _search(wanted: str, learner: Learner) -> str:
+    count, kinds = len(set(learner.names)), list(SEARCHES)
+    if wanted == "auto":
+        simpler = kinds[kinds.index(learner.search) :]
+        return next(kind for kind in simpler if kind == "none" or count <= SEARCH_LIMITS[kind][0])
+    if wanted not in kinds:
+        raise InputError(f"search is 'auto' or one of {listed(kinds)}; not {wanted!r}.")
+    if wanted != "none" and count > SEARCH_LIMITS[wanted][1]:
+        raise InputError(
+            f"search={wanted!r} takes up to {SEARCH_LIMITS[wanted][1]} features, and there are {count}. "
+            "Name fewer with features=, or choose a simpler search."
+        )
+    return wanted
+
+
+def _check_steps(labels: np.ndarray, states: Sequence[Any]) -> None:
+    counts = np.bincount(labels[labels >= 0], minlength=len(states))
+    remedy = "A step takes the label of its first fix, and none leaves a trip's last fix or crosses a gap."
+    if np.count_nonzero(counts) < 2:
+        found = listed(state for state, count in zip(states, counts, strict=True) if count)
+        raise InputError(
+            f"The steps have {f'only one class, {found}' if found else 'no labels'}. {remedy} "
+            "Label more fixes, or thin them less."
+        )
+    if counts.sum() < FEWEST_STEPS:
+        raise InputError(
+            f"Training takes at least {FEWEST_STEPS} labelled steps, and there are {counts.sum()}. {remedy} "
+            "Label more fixes, or thin them less."
+        )
+
+
+def _notes(examples: Examples, states: Sequence[Any], learnt: Learnt) -> Iterator[str]:
+    known = examples[examples.labelled]
+    bouts = np.bincount(
+        known.labels[first_of_each(known.labels) | first_of_each(known.trip)], minlength=len(states)
+    )
+    for state, count in zip(states, bouts.tolist(), strict=True):
+        if not count:
+            yield f"no step has the label {state!r}, so it is not learnt"
+        elif count < FEWEST_BOUTS:
+            found = "a single bout" if count == 1 else f"only {count} bouts"
+            yield f"{state!r} has {found}, too few to learn its durations or to judge its scores"
+    if len(np.unique(known.trip)) == 1:
+        yield "with one labelled trip, parts of it were held out, so the scores are optimistic"
+    if len(known) < len(examples):
+        unlabelled = counted(len(examples) - len(known), "unlabelled step")
+        if learnt.used_unlabelled:
+            yield f"learnt from {unlabelled} too, which raised the held-out accuracy"
+        else:
+            yield f"{unlabelled} served only as context, since guessing their states gained nothing"
