@@ -31,9 +31,13 @@ from movejax.distributions import (
 )
 from movejax.distributions.dwell import FreeDwell
 from movejax.errors import InputError
+from movejax.fitting.batch.each import fit_each
+from movejax.fitting.batch.fits import Fits
 from movejax.fitting.comparison import compare, cross_validate
+from movejax.fitting.correction import correct
 from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.fit import fit
+from movejax.fitting.noise import add_error
 from movejax.fitting.pure import Pure
 from movejax.fitting.result import Fit
 from movejax.fitting.saving import load
@@ -70,6 +74,7 @@ __all__ = [
     "Distribution",
     "Exponential",
     "Fit",
+    "Fits",
     "FreeDwell",
     "Gamma",
     "GeneralizedPareto",
@@ -93,11 +98,14 @@ __all__ = [
     "VonMises",
     "Weibull",
     "WrappedCauchy",
+    "add_error",
     "angle",
     "bounded",
     "compare",
+    "correct",
     "cross_validate",
     "fit",
+    "fit_each",
     "fixed",
     "forward",
     "jit",

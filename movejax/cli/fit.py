@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import movejax as mj
+from movejax.cli.batch import fit_each
 from movejax.cli.models import build_model
 from movejax.cli.output import check_folder, report
 from movejax.cli.reading import reads_tracks
@@ -56,6 +57,14 @@ def fit(
     local_tz: Annotated[
         str, _option("Model", "ZONE", "The zone of hour and day_of_year in formulas.")
     ] = "UTC",
+    error: Annotated[
+        str,
+        _option(
+            "Model",
+            "KIND",
+            "Of the fixes: argos, class, ellipse, estimate, a column of SDs, or none. auto: by the file.",
+        ),
+    ] = "auto",
     sigma: Annotated[Literal["shared", "state"] | None, _option("HMMM", None, "Default: shared.")] = None,
     units: Annotated[
         Literal["km", "degrees"] | None, _option("HMMM", None, "For lon/lat. Default: km.")
@@ -80,9 +89,26 @@ def fit(
     optimizer: Annotated[
         Literal["bfgs", "lbfgs"], _option("Fitting", None, "The first optimiser to try.")
     ] = "bfgs",
+    device: Annotated[
+        str | None, _option("Fitting", "NAME", "cpu, gpu or gpu:1. Default: a GPU if JAX has one.")
+    ] = None,
+    each: Annotated[
+        bool,
+        typer.Option(
+            "--each",
+            description="Fit each track on its own. With --out, it resumes if interrupted.",
+            rich_help_panel="Batch",
+        ),
+    ] = False,
+    workers: Annotated[int | None, _option("Batch", "N", "Threads. Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, _option("Batch", "ADDRESS", "Fit on this Dask cluster.")] = None,
 ) -> None:
-    """Fit a model to tracks, pooled. Exit status: 0 done, 2 bad input, 3 not converged."""
+    """Fit a model to tracks, pooled or each alone. Exit status: 0 done, 2 bad input, 3 not converged."""
     check_folder(out, files)
+    if not each and (workers is not None or scheduler):
+        raise mj.InputError(
+            "--workers and --scheduler share out the fits of --each. Add it, or leave them out."
+        )
     chosen = build_model(
         model,
         states,
@@ -97,6 +123,16 @@ def fit(
             "observe": observe,
         },
     )
-    if step is not None or max_gap != "auto":
-        tracks = tracks.regularize(step, max_gap=None if max_gap.lower() == "none" else max_gap)
-    report(mj.fit(chosen, tracks, starts=starts, seed=seed, optimizer=optimizer), out)
+    chosen = chosen.restated(error=None if error.lower() == "none" else error)
+    if max_gap != "auto":
+        tracks, step = tracks.regularize(step, max_gap=None if max_gap.lower() == "none" else max_gap), None
+    options: dict[str, Any] = {
+        "step": step,
+        "starts": starts,
+        "seed": seed,
+        "optimizer": optimizer,
+        "device": device,
+    }
+    if each:
+        fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
+    report(mj.fit(chosen, tracks, **options), out)

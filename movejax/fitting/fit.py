@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import jax
 
 from movejax.errors import InputError
+from movejax.fitting.correction import rows_for
 from movejax.fitting.custom import fit_custom
 from movejax.fitting.result import Fit
 from movejax.fitting.search import search
@@ -17,7 +18,7 @@ from movejax.models.custom import Custom
 from movejax.models.model import Model, by_name
 from movejax.models.problem import Problem
 from movejax.models.rows import Rows
-from movejax.models.specification import Data, as_rows
+from movejax.models.specification import Data
 from movejax.tracks.durations import Duration
 
 MOST_STARTS = 10_000
@@ -92,6 +93,6 @@ class Method(NamedTuple):
     def fit(self, data: Any) -> Any:
         if isinstance(self.model, Custom):
             return fit_custom(self.model, data, self.starts, self.given, self.seed, self.optimizer)
-        rows = data if isinstance(data, Rows) else as_rows(self.model, data, self.step)
+        rows = data if isinstance(data, Rows) else rows_for(self.model, data, self.step)
         problem = Problem(self.model, rows)
         return Fit(problem, search(problem, self.starts, self.given, self.seed, self.optimizer))

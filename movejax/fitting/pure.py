@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from movejax.errors import InputError
+from movejax.fitting.correction import rows_for
 from movejax.inference.constraints import angle, wrap
 from movejax.inference.curvature import FLAT, NEGLIGIBLE_GAIN
 from movejax.inference.optimisers import bfgs
@@ -16,7 +17,7 @@ from movejax.inference.surface import TOLERANCE, derivatives, objective_of
 from movejax.models.likelihood import padded
 from movejax.models.model import Model
 from movejax.models.problem import Problem
-from movejax.models.specification import Data, as_rows
+from movejax.models.specification import Data
 
 
 class PureFit(NamedTuple):
@@ -42,7 +43,7 @@ class Pure:
     def __init__(self, model: Model, data: Data) -> None:
         if not isinstance(model, Model):
             raise InputError("Pure takes a model of states. The function of a Custom model is pure already.")
-        problem = Problem(model, as_rows(model, data))
+        problem = Problem(model, rows_for(model, data, latent=False))
         self._likelihood, rows = problem.specification.likelihood, problem.series.rows
         if self._likelihood.layout.effects.size:
             raise InputError("Random effects and smooths tie the tracks together. Use mj.fit.")

@@ -111,7 +111,11 @@ def _explore(
     states = problem.specification.likelihood.states
     # A pilot fit has tried starts of its own, at a tenth of the cost.
     thrift = 1 if problem.specification.likelihood.process.simpler() is None else 2
-    fewest, most = (starts, starts) if starts else (6 * states // thrift**2, max(60, 16 * states) // thrift)
+    fewest, most = 6 * states // thrift**2, max(60, 16 * states) // thrift
+    if "readings" in problem.series.arrays:  # latent positions cost a hundred times as much
+        thrift, fewest, most = 2, 2 * states, 6 * states
+    if starts:
+        fewest = most = starts
     in_order = problem.inspector.in_order
     climbs = [in_order(surface.climb(first, optimizer))]
     with progress(starts, "Fitting", "starts") as bar:

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.inference.coordinates import Coordinates
 from movejax.inference.surface import Surface
+from movejax.models.geometry import geometry_of, ties_of
 from movejax.models.inspection import Inspector
 from movejax.models.model import Model
 from movejax.models.multicore import surface_of
 from movejax.models.panels import suited
 from movejax.models.partitions import Partitions
-from movejax.models.restrictions import constant_coefficients, fixed_coefficients, shared_groups
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 from movejax.tracks.wording import counted
@@ -33,33 +32,21 @@ class Problem:
         self._likelihood = self.specification.likelihood
         layout, observation = self._likelihood.layout, self._likelihood.observation
         self.observations = int(np.count_nonzero(self.series.arrays["seen"]))
-        self.fixed = fixed_coefficients(model, layout)
-        shared = shared_groups(model, layout, self.fixed)
-        free = layout.size - len(self.fixed) - sum(len(group) - 1 for group in shared)
-        self._check_size(free)
-        if free:
+        ties = ties_of(model, layout)
+        self._check_size(ties.free)
+        if ties.free:
             observation.check_variation(self.series.observed)
-
-        self._constants = constant_coefficients(layout, designs)
-        root, information = self._geometry(designs)
-        named = {entry.name: entry.positions[0] for entry in layout.entries if entry.formula is None}
-        polar = [
-            (named[angle], named[strength])
-            for pair in observation.polar()
-            for angle, strength in zip(*(layout.blocks[name].entry_names for name in pair), strict=True)
-            if angle in named and strength in named
-        ]
-        self.geometry = root, information, polar
-        coordinates = Coordinates(root, self.fixed, shared, polar)
-        barred = self.series.arrays.get("barred")
+        self.fixed = dict(ties.fixed)
+        self.geometry = geometry_of(
+            layout, observation, ties, observation.scales(self.series.observed), designs
+        )
+        coordinates, barred = self.geometry.coordinates, self.series.arrays.get("barred")
         self.inspector = Inspector(self._likelihood, coordinates, self.fixed, designs, barred)
-        self.surface = self._surface(self.series.arrays, coordinates, coordinates.mean(information))
+        self.surface = self._surface(self.series.arrays, self.geometry.information * self.observations)
 
-    def _surface(
-        self, arrays: Mapping[str, np.ndarray], coordinates: Coordinates, information: np.ndarray
-    ) -> Surface:
+    def _surface(self, arrays: Mapping[str, np.ndarray], information: np.ndarray) -> Surface:
         likelihood = suited(self._likelihood, len(arrays["starts"]))
-        return surface_of(likelihood, likelihood.pack(arrays), coordinates, information)
+        return surface_of(likelihood, likelihood.pack(arrays), self.geometry.coordinates, information)
 
     def _check_size(self, parameters: int) -> None:
         if parameters > MOST_PARAMETERS:
@@ -71,20 +58,6 @@ class Problem:
                 f"{2 * parameters}. Pool more tracks, use fewer states, "
                 "or choose a step near the time between fixes."
             )
-
-    def _geometry(self, designs: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """The natural unit of the coefficients, and a guess at the information in those units."""
-        layout, scales = self._likelihood.layout, self._likelihood.observation.scales(self.series.observed)
-        roots: dict[str | None, Any] = {None: 1.0}
-        for text, design in designs.items():
-            root = np.linalg.qr(design.T, mode="r") / np.sqrt(design.shape[1])
-            roots[text] = np.pad(root, ((0, len(design) - len(root)), (0, 0)))
-        root, information = np.zeros((layout.size, layout.size)), np.zeros(layout.size)
-        for block, _, formula, positions in layout.entries:
-            where = np.ix_(positions, positions) if formula else (positions[0], positions[0])
-            root[where] = roots[formula] / scales.get(block.name, 1)
-            information[where[0]] = block.information * self.observations / (block.shape or (1,))[0]
-        return root, information
 
     def adopt(self, wider: Specification) -> None:
         """Go on with the same model at a longer horizon."""
@@ -99,12 +72,12 @@ class Problem:
         picks = _runs(rows, PREVIEW_ROWS, 10 * RUN)
         arrays = {name: array[..., picks] for name, array in self.series.arrays.items()}
         arrays["starts"][:: 10 * RUN] = True
-        return self._surface(arrays, self.surface.coordinates, self.surface.information * PREVIEW_ROWS / rows)
+        return self._surface(arrays, self.surface.information * PREVIEW_ROWS / rows)
 
     def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
         """From equal shares of the first variable, or the known states; then whatever the user gave."""
         coefficients = self._estimate(self._partitions.by_quantiles())
-        for position, value in self._likelihood.layout.given(given, self._constants).items():
+        for position, value in self._likelihood.layout.given(given, self.geometry.constants).items():
             coefficients[position] = value
         return self.surface.coordinates.point(coefficients)
 
@@ -144,7 +117,7 @@ class Problem:
                 everything = np.ones((states, len(self.series.rows)), bool)
                 pooled = layout.flatten(process | observation.start(self.series.observed, everything))
                 links = np.where(np.isfinite(links), links, np.where(np.isfinite(pooled), pooled, 0))
-        return links * self._constants
+        return links * self.geometry.constants
 
 
 def _runs(rows: int, total: int, length: int) -> np.ndarray:

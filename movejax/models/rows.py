@@ -60,7 +60,7 @@ class Rows:
     def part(self, first: int, last: int) -> Self:
         """A run of whole tracks. It shares the data, and its ids keep all the categories."""
         frame = self.frame.iloc[first:last]
-        tracks = self.tracks and replace(self.tracks, frame=frame, notes=(), files=())
+        tracks = self.tracks and replace(self.tracks, frame=frame, notes=(), files=(), fixes=None)
         part = type(self)(frame, self.starts[first:last], tracks, self.step)
         if tracks is not None:  # slicing is quicker than asking the frame again
             part.positions = self.positions[0][first:last], self.positions[1][first:last]

@@ -1,0 +1,1 @@
+"""One fit for each of many tracks: `each` runs them, and `fits` is the result."""

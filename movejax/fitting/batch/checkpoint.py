@@ -1,0 +1,50 @@
+"""Finished fits on disk, from which an interrupted batch resumes."""
+
+import os
+import uuid
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from movejax.errors import InputError
+from movejax.fitting.batch.outcomes import Outcome
+from movejax.fitting.fit import Method
+from movejax.fitting.saving import Saveable, fingerprint, load
+
+
+@dataclass
+class Finished(Saveable, kind="checkpoint"):
+    outcomes: Mapping[Hashable, Outcome]
+
+    def saved(self) -> dict[str, Any]:
+        return {"outcomes": [{"id": name, **vars(outcome)} for name, outcome in self.outcomes.items()]}
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        return cls({fields.pop("id"): Outcome(**fields) for fields in content["outcomes"]})
+
+
+class Checkpoint:
+    """Files are named by a digest of the data, the model, the options and the release that made them."""
+
+    def __init__(self, folder: str | os.PathLike, method: Method, data: Any) -> None:
+        digest = fingerprint([version("movejax"), method._asdict(), data])
+        if digest is None:
+            raise InputError(
+                "A checkpoint cannot tell whether code of your own has changed, so it might serve old "
+                "results. Leave out checkpoint=, and fit the tracks in several calls."
+            )
+        self._folder, self._prefix = Path(folder).expanduser(), f"fits-{digest[:32]}"
+
+    def read(self) -> dict[Hashable, Outcome]:
+        outcomes: dict[Hashable, Outcome] = {}
+        for path in self._folder.glob(f"{self._prefix}-*.json"):
+            with suppress(InputError):  # the tracks of a damaged file are fitted again
+                outcomes |= load(path).outcomes
+        return outcomes
+
+    def add(self, outcomes: Mapping[Hashable, Outcome]) -> None:
+        Finished(outcomes).save(self._folder / f"{self._prefix}-{uuid.uuid4().hex}.json")

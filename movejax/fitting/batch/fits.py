@@ -1,0 +1,163 @@
+"""The result of `fit_each`."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.fitting.batch import plan
+from movejax.fitting.batch.outcomes import Outcome
+from movejax.fitting.batch.pieces import Pieces, expected_rows, loaded, split
+from movejax.fitting.presentation import Presentable
+from movejax.fitting.saving import Saveable
+from movejax.fitting.tables import COLUMNS
+from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
+from movejax.kernels.lanes import shortest_padding
+from movejax.tracks.durations import Duration
+from movejax.tracks.wording import counted, listed
+
+MOST_LISTED = 5
+
+
+class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
+    """A `Fit` for each id. A track that could not be fitted is only in `table` and `failures`."""
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        step: Duration | None,
+        pieces: Pieces,
+        outcomes: Mapping[Hashable, Outcome],
+    ) -> None:
+        self.model, self.data, self._step, self._pieces = model, data, step, pieces
+        self._outcomes = {name: outcomes[name] for name in pieces}
+        self._fitted = {name: own for name, own in self._outcomes.items() if not own.failed}
+
+    def __getitem__(self, name: Hashable) -> Any:
+        name = name if name in self._outcomes else str(name)
+        if name not in self._fitted:
+            raise KeyError(
+                f"Track {name!r} has no fit. {self.failures.get(name, f'The ids are {listed(self)}.')}"
+            )
+        return self._fitted[name].result(self.model, self._pieces[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._fitted or str(name) in self._fitted
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._fitted)
+
+    def __len__(self) -> int:
+        return len(self._fitted)
+
+    @property
+    def converged(self) -> bool:
+        """Whether every track's fit did."""
+        return all(own.converged for own in self._outcomes.values())
+
+    @property
+    def failures(self) -> dict[Hashable, str]:
+        """Why each track without a fit has none."""
+        return {name: own.message for name, own in self._outcomes.items() if own.failed}
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """Estimate, standard error and 95% interval, by id and parameter."""
+        tracks, parameters, names, table = self._long
+        index = pd.MultiIndex([self._ids, names], [tracks, parameters], names=["id", "parameter"])
+        return pd.DataFrame(table, index, COLUMNS.copy())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each track: `loglik`, `aic`, `converged`, `message` and each estimate."""
+        tracks, parameters, names, table = self._long
+        wide = np.full((len(self._outcomes), len(names)), np.nan)
+        wide[tracks, parameters] = table[:, 0]
+        fields = ("loglik", "aic", "converged", "message")
+        verdicts = {field: [getattr(own, field) for own in self._outcomes.values()] for field in fields}
+        return pd.concat([pd.DataFrame(verdicts, self._ids), pd.DataFrame(wide, self._ids, names)], axis=1)
+
+    @cached_property
+    def _ids(self) -> pd.Index:
+        return pd.Index(list(self._outcomes), name="id", tupleize_cols=False)
+
+    @cached_property
+    def _long(self) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
+        """Each estimate's track and parameter, as numbers; the parameters' names; and the values."""
+        lists = [own.names for own in self._outcomes.values()]
+        parameters, names = pd.factorize(np.array([name for own in lists for name in own], object))
+        tracks = np.arange(len(lists)).repeat([len(own) for own in lists])
+        return (
+            tracks,
+            parameters,
+            list(names),
+            np.vstack([own.estimates for own in self._outcomes.values()]),
+        )
+
+    def decode(self, data: Any = None, *, method: Literal["viterbi", "local"] = "viterbi") -> pd.DataFrame:
+        """Each track's states under its own fit, as `Fit.decode` gives them. New data go by their ids."""
+        new = {} if data is None else split(None, loaded(self.model, data, None), None)
+        if unknown := [name for name in new if name not in self]:
+            raise InputError(
+                f"There is no fit for track {listed(unknown)}. Decode it with one, fits[id].decode."
+            )
+        names = list(self if data is None else new)
+        if not names:
+            raise InputError("No track has a fit to decode with. See fits.failures.")
+        paddings = plan.paddings(
+            {name: expected_rows(new.get(name, self._pieces.get(name)), self._step) for name in names}
+        )
+
+        def decode(name: Hashable) -> pd.DataFrame:
+            shortest_padding.set(paddings[name])
+            return self[name].decode(new.get(name), method=method)
+
+        tables = {}
+        for chunk in plan.chunks(names, paddings, 2 * CPU_WIDTH, 10**6):
+            tables |= zip(chunk, in_batches([partial(decode, name) for name in chunk], MEMORY), strict=True)
+        table = pd.concat(
+            [tables[name] for name in names], ignore_index=not isinstance(self.data, pd.DataFrame)
+        )
+        return (
+            table if "id" not in table else table.assign(id=pd.Categorical(table["id"], table["id"].unique()))
+        )
+
+    def saved(self) -> dict[str, Any]:
+        fits = [{"id": name, **vars(outcome)} for name, outcome in self._outcomes.items()]
+        return {"model": self.model, "step": self._step, "fits": fits, "data": self.data}
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        model, data, step = content["model"], content["data"], content["step"]
+        outcomes = {fields.pop("id"): Outcome(**fields) for fields in content["fits"]}
+        return cls(model, data, step, split(model, data, step), outcomes)
+
+    def __repr__(self) -> str:
+        table, failures = self.table, self.failures
+        good = table[table["converged"]].iloc[:, 4:]
+        counts = {"converged": len(good), "not converged": len(self) - len(good), "failed": len(failures)}
+        tally = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        lines = [f"{self.model!r}, fitted to each of {counted(len(table), 'track')}: {tally}"]
+        if len(good):
+            shown = (
+                good if len(good) <= MOST_LISTED else good.quantile([0.1, 0.5, 0.9]).rename("{:.0%}".format)
+            )
+            lines += [
+                "",
+                shown.T.rename_axis(columns=None).to_string(
+                    float_format="{:.4g}".format, na_rep="-", col_space=10
+                ),
+            ]
+        troubles = table.loc[table["message"] != "Converged.", "message"]
+        lines += [""] * bool(len(troubles))
+        for message, count in Counter(troubles).most_common(MOST_LISTED):
+            ids = listed(troubles.index[troubles == message], MOST_LISTED)
+            lines.append(f"{'Track' if count == 1 else 'Tracks'} {ids}: {message}")
+        if troubles.nunique() > MOST_LISTED:
+            lines.append("The table has the other tracks' messages.")
+        return "\n".join([*lines, *(f"Data: {note}" for note in getattr(self.data, "notes", ()))])

@@ -1,0 +1,85 @@
+"""The data of a batch, cut into one piece for each fit."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from movejax.errors import InputError
+from movejax.fitting.correction import has_errors
+from movejax.models.model import Model
+from movejax.models.plain_table import rows_of_table
+from movejax.models.rows import Rows
+from movejax.tracks import Tracks, read_tracks
+from movejax.tracks.durations import Duration, parse_duration
+from movejax.tracks.timeline import microseconds
+
+Pieces = dict[Hashable, Any]  # by id, what `Method.fit` takes
+
+
+@dataclass
+class Replica:
+    """A piece that is simulated only when its turn comes, and is then forgotten."""
+
+    draw: Callable[[int], Rows]
+    seed: int
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+
+def loaded(model: Any, data: Any, step: Duration | None) -> Tracks | pd.DataFrame | dict:
+    """Files are read, and a list of data sets is numbered from 0."""
+    if isinstance(data, Mapping):
+        return dict(data)
+    if isinstance(data, Tracks):
+        return replace(data, frame=data.frame.copy(deep=False))  # the user may edit theirs later
+    is_model = isinstance(model, Model)
+    if isinstance(data, pd.DataFrame):
+        is_plain = not is_model or (step is None and not model.observation.needs_tracks(data.columns))
+        return data.copy(deep=False) if is_plain else read_tracks(data)
+    if isinstance(data, list | tuple) and (not is_model or any(isinstance(own, Tracks) for own in data)):
+        return dict(enumerate(data))
+    if not is_model:
+        raise InputError("Give a dict or a list with the data of each fit, or a DataFrame with a column id.")
+    return read_tracks(data)
+
+
+def split(model: Any, data: Tracks | pd.DataFrame | dict, step: Duration | None) -> Pieces:
+    """Nothing is inferred from the whole, so each piece is as it would be on its own."""
+    if isinstance(data, dict):
+        return data
+    if isinstance(data, pd.DataFrame):
+        observed = model.observation.columns if isinstance(model, Model) else ()
+        table = rows_of_table(data, observed, even=False).frame
+        return dict(iter(table.groupby("id", sort=False, observed=True))) if "id" in table else {1: table}
+    if isinstance(model, Model) and has_errors(model, data):
+        return {name: replace(data.select(name), notes=(), files=()) for name in data.ids}
+    if step is None:
+        return _parts(data, as_rows=data.is_even and isinstance(model, Model))
+    # One grid for all is quicker. A track that it fails on or leaves out gets its own error later.
+    raw = _parts(data, as_rows=False)
+    try:
+        return raw | _parts(data.regularize(step), as_rows=True)
+    except InputError:
+        return raw
+
+
+def _parts(tracks: Tracks, as_rows: bool) -> Pieces:
+    whole = Rows.of_tracks(tracks)
+    edges = [*np.flatnonzero(whole.track_starts).tolist(), len(whole)]
+    spans = dict(zip(whole.ids[edges[:-1]].tolist(), pairwise(edges), strict=True))
+    parts = {name: whole.part(*span) for name, span in spans.items()}
+    return {name: part if as_rows else part.tracks for name, part in parts.items()}
+
+
+def expected_rows(piece: Any, step: Duration | None) -> int:
+    """Roughly, where the piece is yet to be put on a grid; 0 for data of any other kind."""
+    if isinstance(piece, Tracks) and step is not None and piece.has_times:
+        grid = np.ptp(microseconds(piece.frame["time"])) // parse_duration(step, "step") + 1
+        return min(int(grid), 4 * len(piece))
+    return len(piece) if isinstance(piece, Rows | Replica | Tracks | pd.DataFrame) else 0
