@@ -12,6 +12,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting import horizon
+from movejax.fitting.noise import as_reported
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
 from movejax.models.formulas import as_table, level_name
@@ -180,5 +181,5 @@ def _draw(
     columns = likelihood.observation.sample(rng, in_state, rows)
     frame = rows.frame.assign(**columns, state=np.array(specification.model.states.labels)[path])
     if rows.tracks is not None and "x" in columns:
-        return replace(rows.tracks, frame=frame)
+        return as_reported(specification, rows, frame, in_state, rng)
     return frame.drop(columns=["x", "y"] if rows.tracks is not None else [])

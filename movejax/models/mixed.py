@@ -1,6 +1,5 @@
 """A problem with its random effects integrated out."""
 
-import copy
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -55,7 +54,8 @@ class MixedProblem(Problem):
         self.plain, self.fixed = plain, stated_coefficients(model, layout)
         scales = plain.specification.likelihood.observation.scales(plain.series.observed)
         self.units = [_units(plain, own) / scales.get(own.block, 1) for own in layout.effects.components]
-        root, information, polar = copy.deepcopy(plain.geometry)
+        root, polar = plain.geometry.root.copy(), plain.geometry.polar
+        information = plain.surface.coordinates.members @ plain.surface.information
         for component, units in zip(layout.effects.components, self.units, strict=True):
             for column, positions in enumerate(component.root_columns):
                 root[np.ix_(positions, positions)] = units[: column + 1, : column + 1]

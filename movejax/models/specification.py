@@ -74,12 +74,7 @@ class Specification:
     @classmethod
     def learn(cls, model: Model, rows: Rows, observation: Observation) -> tuple[Self, dict[str, np.ndarray]]:
         """The specification for an adapted `observation`, and each formula's columns on these rows."""
-        blocks = [*observation.blocks(model.states), *model.process.blocks(model.states, model.fixed)]
-        blocks = [b.pinning(model.fixed) if isinstance(b, SimplexBlock) else b for b in blocks]
-        if len({block.name for block in blocks}) < len(blocks):
-            raise InputError(
-                f"Two parameters have the same name: {listed(b.name for b in blocks)}. Rename one."
-            )
+        blocks = _blocks(model, observation)
         codings, random, designs = {}, {}, {}
         if formulas := _formulas(blocks):
             table, notes = covariates(rows, _variables(formulas), model.tz)
@@ -91,7 +86,7 @@ class Specification:
                     Grouping.learn(term, table) if isinstance(term, Grouped) else Spline.learn(term, table)
                 )
         terms = tuple((text, coding.columns) for text, coding in codings.items())
-        layout = layout_of(tuple(blocks), terms, tuple(map(Extent.of, random.values())))
+        layout = layout_of(blocks, terms, tuple(map(Extent.of, random.values())))
         likelihood = likelihood_of(model, observation, rows, layout)
         return cls(model, likelihood, codings, rows, random), designs
 
@@ -195,6 +190,15 @@ class Specification:
             except InputError as error:
                 raise InputError(f"In the column {column!r}, {rows.locate(codes == code)}: {error}") from None
         return (states[codes] >= 0) & (states[codes] != np.arange(self.likelihood.states)[:, None])
+
+
+@functools.lru_cache(maxsize=64)
+def _blocks(model: Model, observation: Observation) -> tuple[Block, ...]:
+    blocks = [*observation.blocks(model.states), *model.process.blocks(model.states, model.fixed)]
+    blocks = [b.pinning(model.fixed) if isinstance(b, SimplexBlock) else b for b in blocks]
+    if len({block.name for block in blocks}) < len(blocks):
+        raise InputError(f"Two parameters have the same name: {listed(b.name for b in blocks)}. Rename one.")
+    return tuple(blocks)
 
 
 def _formulas(blocks: Iterable[Block]) -> list[str]:
