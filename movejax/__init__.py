@@ -58,6 +58,9 @@ from movejax.inference.constraints import (
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
 from movejax.models.custom import Custom
 from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
+from movejax.supervised.evaluation import Evaluation, evaluate
+from movejax.supervised.trained import Trained
+from movejax.supervised.training import train
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.export import write_tracks
 
@@ -72,6 +75,7 @@ __all__ = [
     "Custom",
     "CustomFit",
     "Distribution",
+    "Evaluation",
     "Exponential",
     "Fit",
     "Fits",
@@ -94,6 +98,7 @@ __all__ = [
     "StepTurn",
     "StudentT",
     "Tracks",
+    "Trained",
     "Uniform",
     "VonMises",
     "Weibull",
@@ -104,6 +109,7 @@ __all__ = [
     "compare",
     "correct",
     "cross_validate",
+    "evaluate",
     "fit",
     "fit_each",
     "fixed",
@@ -119,6 +125,7 @@ __all__ = [
     "simplex",
     "simulate",
     "smooth",
+    "train",
     "unit",
     "viterbi",
     "write_tracks",

@@ -8,13 +8,14 @@ import typer
 from movejax.cli.check import check
 from movejax.cli.demo import demo
 from movejax.cli.fit import fit
+from movejax.cli.labelled import evaluate, train
 from movejax.cli.saved import decode, simulate
 from movejax.errors import InputError
 
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, check, fit, decode, simulate):
+for command in (demo, check, fit, decode, simulate, train, evaluate):
     app.command()(command)
 
 

@@ -9,8 +9,8 @@ import jax
 from movejax.errors import InputError
 from movejax.fitting.correction import rows_for
 from movejax.fitting.custom import fit_custom
+from movejax.fitting.mixed import search_with_effects
 from movejax.fitting.result import Fit
-from movejax.fitting.search import search
 from movejax.fitting.seeds import checked
 from movejax.inference.devices import Devices, find_devices
 from movejax.inference.optimisers import OPTIMISERS
@@ -95,4 +95,4 @@ class Method(NamedTuple):
             return fit_custom(self.model, data, self.starts, self.given, self.seed, self.optimizer)
         rows = data if isinstance(data, Rows) else rows_for(self.model, data, self.step)
         problem = Problem(self.model, rows)
-        return Fit(problem, search(problem, self.starts, self.given, self.seed, self.optimizer))
+        return Fit(*search_with_effects(problem, self.starts, self.given, self.seed, self.optimizer))
