@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.fitting.correction import rows_for
 from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.estimation import Estimation
 from movejax.fitting.fit import fit
@@ -15,7 +16,7 @@ from movejax.fitting.progress import progress
 from movejax.fitting.result import Fit
 from movejax.fitting.seeds import generator
 from movejax.models.model import Model
-from movejax.models.specification import Data, as_rows
+from movejax.models.specification import Data
 
 
 def compare(fits: Mapping[str, Estimation] | Iterable[Estimation]) -> pd.DataFrame:
@@ -86,7 +87,7 @@ def cross_validate(
     model: Model, data: Data, folds: int = 5, *, seed: int = 0, **options: Any
 ) -> pd.DataFrame:
     """Each track's log-likelihood under a fit to the other folds. Larger is better; `options` go to `fit`."""
-    rows = as_rows(model, data, options.pop("step", None))
+    rows = rows_for(model, data, options.pop("step", None))
     ids = np.array(rows.ids[rows.track_starts])
     if min(len(ids), folds) < 2:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from jax import Array
 
 from movejax.fitting import summary
 from movejax.fitting.estimation import Estimation, Quantities
+from movejax.fitting.saving import Saveable, custom_fits
 from movejax.fitting.tables import COLUMNS, group_by_range, usable_errors
 from movejax.fitting.verdict import Verdict, judge_custom
 from movejax.inference.compiling import compiled
@@ -19,7 +21,7 @@ from movejax.inference.surface import Summit
 from movejax.models.custom_problem import CustomProblem
 
 
-class CustomFit(Estimation):
+class CustomFit(Estimation, Saveable, kind="custom fit"):
     """A `Custom` model at its maximum likelihood.
 
     Attributes:
@@ -73,6 +75,13 @@ class CustomFit(Estimation):
 
     def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         return self.model.parameters.values(coefficients, effects)
+
+    def saved(self) -> dict[str, Any]:
+        return custom_fits.write_custom(self)
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        return cls(*custom_fits.read_custom(content))
 
     def __repr__(self) -> str:
         return summary.describe_custom(self)

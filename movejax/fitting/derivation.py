@@ -32,18 +32,7 @@ def derive(
             "derive takes a function, such as lambda p: p['a'] / p['b'], and within=mj.positive or mj.unit."
         )
     at = summit.climb.coefficients, np.zeros(0) if summit.effects is None else summit.effects.mode
-    shapes: dict[str, tuple[int, ...]] = {}
-
-    @jax.jit
-    def quantities(coefficients: Array, effects: Array) -> Array:
-        result = function(Named(values(coefficients, effects), "parameter"))
-        if result is None:
-            raise InputError("The function returns nothing. Return a number, an array or a dict of them.")
-        named = result if isinstance(result, Mapping) else {"": result}
-        arrays = {str(name): jnp.asarray(part, float) for name, part in named.items()}
-        shapes.update({name: array.shape for name, array in arrays.items()})
-        return jnp.concatenate([array.ravel() for array in arrays.values()])
-
+    quantities, shapes = flattened(function, values)
     with explained("The function"):
         estimates = np.asarray(quantities(*at))
     errors = _standard_errors(quantities, at, len(estimates), summit)
@@ -56,6 +45,25 @@ def derive(
         return pd.Series(table[0], COLUMNS.copy())
     names = [entry for name, shape in shapes.items() for entry in entry_names(name, shape)]
     return pd.DataFrame(table, pd.Index(names, name="quantity"), COLUMNS.copy())
+
+
+def flattened(
+    function: Callable[[Mapping[str, Array]], Any], values: Callable[[Array, Array], Mapping[str, Array]]
+) -> tuple[Callable[..., Array], dict[str, tuple[int, ...]]]:
+    """The user's function as a vector; and, once that has been called, the shape of each of its parts."""
+    shapes: dict[str, tuple[int, ...]] = {}
+
+    @jax.jit
+    def quantities(coefficients: Array, effects: Array) -> Array:
+        result = function(Named(values(coefficients, effects), "parameter"))
+        if result is None:
+            raise InputError("The function returns nothing. Return a number, an array or a dict of them.")
+        named = result if isinstance(result, Mapping) else {"": result}
+        arrays = {str(name): jnp.asarray(part, float) for name, part in named.items()}
+        shapes.update({name: array.shape for name, array in arrays.items()})
+        return jnp.concatenate([array.ravel() for array in arrays.values()])
+
+    return quantities, shapes
 
 
 def _standard_errors(

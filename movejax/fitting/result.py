@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from movejax.fitting import decoding, horizon, prediction, simulation, summary
+from movejax.fitting import decoding, horizon, positions, prediction, simulation, summary
+from movejax.fitting.correction import series_for
 from movejax.fitting.estimation import Estimation, Quantities
 from movejax.fitting.saving import Saveable, fits
 from movejax.fitting.search import Search
@@ -88,7 +89,7 @@ class Fit(Estimation, Saveable, kind="fit"):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data on the way to the fit."""
-        return self.series.rows.notes
+        return self.series.rows.notes + positions.notes(*self._on(None))
 
     def decode(
         self, data: Data | None = None, *, method: Literal["viterbi", "local"] = "viterbi"
@@ -96,8 +97,19 @@ class Fit(Estimation, Saveable, kind="fit"):
         """For each row its `state`, that of the step that leaves it, and the probabilities `p_1` … `p_K`.
 
         "viterbi" gives the likeliest whole path; "local" gives each row's likeliest state.
+        Under an error model, x and y are corrected, and `sd_x` and `sd_y` are their uncertainty.
         """
         return decoding.decode(*self._on(data), method)
+
+    def fixes(self, data: Data | None = None) -> pd.DataFrame:
+        """Under an error model: each raw fix, its corrected position, and whether it is `implausible`."""
+        return positions.fixes(*self._on(data))
+
+    def corrected(
+        self, data: Data | None = None, *, draws: int | None = None, seed: int = 0
+    ) -> Tracks | list[Tracks]:
+        """Under an error model: even tracks for any model, at the mean positions, or a list of `draws`."""
+        return positions.corrected(*self._on(data), draws, seed)
 
     def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
         """Each state's share of the observed rows, and the number and mean length of its bouts."""
@@ -140,7 +152,7 @@ class Fit(Estimation, Saveable, kind="fit"):
         )
 
     def saved(self) -> dict[str, Any]:
-        return fits.write_fit(self, self._search, self._occupancy)
+        return fits.write_fit(self)
 
     @classmethod
     def restored(cls, content: dict[str, Any]) -> Self:
@@ -149,7 +161,7 @@ class Fit(Estimation, Saveable, kind="fit"):
     def _on(self, data: Data | None) -> tuple[Specification, np.ndarray, Series]:
         if data is None:
             return self.specification, self._coefficients, self.series
-        series = self.specification.new_series(data)
+        series = series_for(self.specification, data)
         return horizon.decoding(self.specification, self._coefficients, series), self._coefficients, series
 
     def __repr__(self) -> str:

@@ -1,9 +1,7 @@
 """An observation model that is the user's own function of parameters and data."""
 
-import hashlib
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import jax
@@ -13,10 +11,11 @@ from jax import Array
 
 from movejax.distributions import Normal
 from movejax.errors import InputError
-from movejax.inference.constraints import Parameter, real, simplex
+from movejax.inference.constraints import Parameter, real
 from movejax.models.blocks import Axis, Block
 from movejax.models.layout import Values
 from movejax.models.observation import Observation, Observed, filled
+from movejax.models.row_function import Column, RowFunction, block_of, check_parameters
 from movejax.models.rows import Rows
 from movejax.models.streams import Stream
 
@@ -25,54 +24,49 @@ from movejax.models.streams import Stream
 class FunctionObservation(Observation):
     """`function(parameters, data)` is the log density of one row in one state; both are dicts of numbers.
 
-    A row is missing if any column that the function reads is missing in it.
+    `data["step", -1]` is that column one row earlier. A row is missing if anything that the function reads
+    is missing, or lies in another segment.
     """
 
-    function: Callable[[Mapping[str, Array], Mapping[str, Array]], Array] = field(compare=False)
+    function: RowFunction
     parameters: Mapping[str, Parameter] = field(compare=False)
-    reads: tuple[str, ...]  # the columns, in the order in which the function first reads them
-    # What it computes, not which object it is, decides whether compiled code can be reused.
-    program: bytes
 
     @classmethod
     def of(cls, function: Callable[..., Array], parameters: Mapping[str, Parameter]) -> Self:
-        usable = (isinstance(p, Parameter) and p.constraint != simplex for p in parameters.values())
-        if not parameters or not all(usable):
+        parameters = check_parameters(parameters)
+        traced = RowFunction.of(function, dict.fromkeys(parameters, ()), "The function in observe")
+        if traced.shape or not traced.columns:
             raise InputError(
-                "A function in observe needs its parameters, each real, positive, unit or angle: "
-                "parameters={'mu': mj.real([0, 3]), 'sd': mj.positive(1)}."
+                "The function must read columns as data['name'] and return one row's log density."
             )
-        columns = _columns_read(function, parameters)
-        # A new wrapper, since JAX would reuse the trace of a function whose globals have changed.
-        traced = jax.make_jaxpr(partial(function))(
-            dict.fromkeys(parameters, 0.5), dict.fromkeys(columns, 0.5)
-        )
-        parts = [str((traced, *parameters)).encode(), *(np.asarray(c).tobytes() for c in traced.consts)]
-        return cls(function, dict(parameters), columns, hashlib.sha256(b"".join(parts)).digest())
+        return cls(traced, parameters)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.reads
+        return tuple(dict.fromkeys(_parts(column)[0] for column in self.function.columns))
 
     def adapted(self, rows: Rows) -> Self:
-        return replace(self, program=self.of(self.function, self.parameters).program)
+        return self.of(self.function.function, self.parameters)
 
     def blocks(self, states: Axis) -> list[Block]:
         if wrong := [
             n for n, p in self.parameters.items() if p.start.shape not in ((), (len(states.labels),))
         ]:
             raise InputError(f"{wrong[0]} must start at one number, or at one for each state.")
-        return [
-            Block.of(name, own.constraint, (states,) * own.start.ndim, own.formula)
-            for name, own in self.parameters.items()
-        ]
+        return [block_of(name, own, states) for name, own in self.parameters.items()]
 
     def observe(self, rows: Rows) -> Observed:
-        columns = np.array([Stream(name, Normal()).observe(rows) for name in self.columns])
-        return dict(zip(self.columns, np.where(np.isnan(columns).any(0), np.nan, columns), strict=True))
+        segments, columns = np.cumsum(rows.starts), {}
+        for name, shift in map(_parts, self.function.columns):
+            other = np.arange(len(rows)) + shift
+            within = (other >= 0) & (other < len(rows)) & (segments.take(other, mode="clip") == segments)
+            values = Stream(name, Normal()).observe(rows).take(other, mode="clip")
+            columns[f"{name}[{shift:+}]" if shift else name] = np.where(within, values, np.nan)
+        missing = np.isnan(list(columns.values())).any(0)
+        return {name: np.where(missing, np.nan, values) for name, values in columns.items()}
 
     def arrays(self, observed: Observed) -> dict[str, np.ndarray]:
-        seen = ~np.isnan(observed[self.columns[0]])
+        seen = ~np.isnan(next(iter(observed.values())))
         return {"columns": np.array([filled(y, seen, 0.5) for y in observed.values()]), "columns seen": seen}
 
     def log_density(self, values: Values, arrays: Mapping[str, Array]) -> Array:
@@ -82,8 +76,9 @@ class FunctionObservation(Observation):
 
     def _everywhere(self, function: Callable[..., Array], values: Mapping[str, Any], columns: Any) -> Array:
         def of_numbers(*numbers: Array) -> Array:
-            parameters = dict(zip(self.parameters, numbers, strict=False))
-            return function(parameters, dict(zip(self.columns, numbers[len(parameters) :], strict=True)))
+            return function(
+                dict(zip(self.parameters, numbers, strict=False)), numbers[len(self.parameters) :]
+            )
 
         return jnp.vectorize(of_numbers)(*(values[name] for name in self.parameters), *columns)
 
@@ -110,25 +105,5 @@ class FunctionObservation(Observation):
         return scales
 
 
-def _columns_read(function: Callable[..., Array], parameters: Collection[str]) -> tuple[str, ...]:
-    read: dict[str, None] = {}
-
-    def call(number: Array) -> Array:
-        class Data(dict):
-            def __missing__(self, column: str) -> Array:
-                read[column] = None
-                return number
-
-        return function(dict.fromkeys(parameters, number), Data())
-
-    try:
-        result = jax.eval_shape(call, 0.5)
-    except KeyError as error:
-        raise InputError(f"The function reads the parameter {error}, which is not in parameters.") from error
-    except jax.errors.JAXTypeError as error:
-        raise InputError(
-            "The function must be pure JAX: use jax.numpy, and jnp.where in place of if."
-        ) from error
-    if getattr(result, "shape", None) != () or not read:
-        raise InputError("The function must read columns as data['name'] and return one row's log density.")
-    return tuple(read)
+def _parts(column: Column) -> tuple[str, int]:
+    return (column, 0) if isinstance(column, str) else column
