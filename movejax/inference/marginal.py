@@ -75,7 +75,9 @@ class MarginalSurface(Surface):
         tolerance: float = TOLERANCE,
     ) -> Climb:
         inverse = np.diag(1 / self.information) if inverse is None else inverse
-        numbers, found = self._run(point, optimizer, inverse, tolerance, 1e-4 * tolerance, *self._cold(point))
+        numbers, found = self._run(
+            point, optimizer, inverse, tolerance, 1e-4 * min(tolerance, TOLERANCE), *self._cold(point)
+        )
         point, coefficients = numbers[: len(point)], numbers[len(point) : -2]
         if np.isfinite(numbers[-2]) and numbers[-1] > 1:
             self._modes[point.tobytes()] = np.asarray(found.mode)
