@@ -16,9 +16,10 @@ from movejax.models.observation import Observation
 from movejax.models.process import Process
 from movejax.models.semimarkov import SemiMarkov
 from movejax.models.streams import Stream, Streams
+from movejax.models.transition_function import ComputedMarkov, ComputedSemiMarkov, TransitionFunction
 from movejax.tracks.fix_errors import ErrorOption, checked_option
 
-Formulas = str | Mapping[Any, str] | None
+Formulas = str | Mapping[Any, str] | Callable[..., Any] | None
 
 
 class HMM(Model):
@@ -31,6 +32,7 @@ class HMM(Model):
         parameters: For a function: each parameter's range and start, such as `{"mu": real([0, 3])}`.
             A list gives each state its own value; a number is shared by all.
         transitions: A formula for every move between states, or a dict such as `{(1, 2): "~ temp"}`.
+            Or a JAX function `(parameters, data) -> matrix [from, to]`.
         initial: The state distribution where a segment starts: "stationary" (the default for constant
             transitions), "estimate" (the default otherwise), "uniform", or the probabilities.
         dwell, horizon: Make the states semi-Markov; see `HSMM`.
@@ -52,6 +54,7 @@ class HMM(Model):
         **restrictions: Unpack[Restrictions],
     ) -> None:
         self.error = checked_option(error)
+        transitions, parameters = TransitionFunction.split(transitions, observe, parameters)
         super().__init__(
             states,
             _observation(observe, parameters),
@@ -132,6 +135,7 @@ class HMMM(Model):
         theta: Any = None,
         sigma_x: Any = None,
         sigma_y: Any = None,
+        parameters: Mapping[str, Parameter] | None = None,
         transitions: Formulas = None,
         initial: Initial = None,
         dwell: DwellOption | None = None,
@@ -146,24 +150,27 @@ class HMMM(Model):
             scores_first_step=_is_second("first_step", first_step, "condition", "zero"),
             options={"gamma": gamma, "theta": theta, "sigma_x": sigma_x, "sigma_y": sigma_y},
         )
+        transitions, unused = TransitionFunction.split(transitions, None, parameters)
+        if unused:
+            raise InputError("parameters belong to a function in transitions. Give one, or leave them out.")
         super().__init__(states, walk, _process(states, transitions, initial, dwell, horizon), **restrictions)
 
 
 def _process(
     states: States, transitions: Formulas, initial: Initial, dwell: DwellOption | None, horizon: int | None
 ) -> Process:
-    if not isinstance(transitions, str | Mapping | None):
+    if not isinstance(transitions, str | Mapping | TransitionFunction | None):
         raise InputError(
-            "transitions takes a formula such as '~ temp', or a dict of them. "
+            "transitions takes a formula such as '~ temp', a dict of them, or a function. "
             "To give probabilities, use fixed={'transition': ...}."
         )
     if dwell is not None:
-        return SemiMarkov.of(
+        return (ComputedSemiMarkov if callable(transitions) else SemiMarkov).of(
             len(state_axis(states).labels), dwell, frozen(transitions), frozen(initial), horizon
         )
     if horizon is not None:
         raise InputError("horizon is an option of semi-Markov models. Give dwell= too, or leave it out.")
-    return Markov(frozen(transitions), frozen(initial))
+    return (ComputedMarkov if callable(transitions) else Markov)(frozen(transitions), frozen(initial))
 
 
 def _observation(observe: Any, parameters: Mapping[str, Parameter] | None) -> Observation:

@@ -150,7 +150,7 @@ def packed_readings(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     fields = dict(zip((*_OF_ROW, *_OF_FIX), np.ascontiguousarray(table.T), strict=True))
     row = np.arange(rows + 1).repeat([*counts, spare])
     opens, own = np.diff(row, prepend=-1) > 0, np.minimum(row, rows - 1)
-    by_row = {name: arrays[name][..., own] for name in ("design", "barred") if name in arrays}
+    by_row = {name: array[..., own] for name, array in arrays.items() if name not in ("readings", "moves")}
     return (
         fields
         | by_row
