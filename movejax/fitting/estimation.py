@@ -83,6 +83,9 @@ class Estimation(Presentable, ABC):
         """Of `estimates`, on the natural scale. Missing for a parameter with no standard error."""
         return covariance_table(self.estimates, self._quantities, self.summit)
 
+    def _profiled(self, name: str) -> tuple[int, Constraint]:
+        return self._quantities[name]
+
     def derive(
         self, function: Callable[[Mapping[str, Array]], Any], *, within: Constraint = real
     ) -> pd.Series | pd.DataFrame:
@@ -112,7 +115,11 @@ class Estimation(Presentable, ABC):
             raise InputError(f"level lies between 0 and 1, such as 0.95; not {level!r}.")
         if not self.converged:
             raise InputError(f"A profile needs a maximum to start from. {self.message}")
-        position, constraint = self._quantities[name]
+        position, constraint = self._profiled(name)
+        if np.isnan(self.summit.reported_spread.moves[position]).any():
+            raise InputError(
+                f"{name} is on the boundary of a covariance matrix, from where no profile can start."
+            )
         if not self.summit.reported_spread.moves[position].any():
             raise InputError(f"{name} is fixed, so it has no profile.")
         profile = Profile(self.problem.surface, self.summit, position, constraint)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from movejax.fitting import decoding, horizon, positions, prediction, simulation, summary
+from movejax.fitting import decoding, horizon, modes, positions, prediction, simulation, summary
 from movejax.fitting.correction import series_for
 from movejax.fitting.estimation import Estimation, Quantities
 from movejax.fitting.saving import Saveable, fits
 from movejax.fitting.search import Search
 from movejax.fitting.tables import estimate_table
 from movejax.fitting.verdict import Verdict, judge
+from movejax.inference.constraints import Constraint, real
+from movejax.inference.profile import Magnitude
 from movejax.models.problem import Problem
 from movejax.models.specification import Data, Series, Specification
 from movejax.tracks import Tracks
@@ -42,7 +44,7 @@ class Fit(Estimation, Saveable, kind="fit"):
         self.n_parameters, self.n_observations = int(problem.surface.coordinates.rank), problem.observations
         self.starts, self.starts_reaching_best = search.starts, search.reached
         self._search, self._occupancy = search, problem.inspector.occupancy(search.summit.climb)
-        self._coefficients = search.summit.climb.coefficients
+        self._coefficients = modes.with_modes(search.summit)
 
     @property
     def bic(self) -> float:
@@ -62,12 +64,24 @@ class Fit(Estimation, Saveable, kind="fit"):
         return estimate_table(self.specification.layout, "coefficients", self.summit)
 
     @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Each random effect of the formulas with its error: a level's departure, on the link scale."""
+        return modes.effects_table(self.specification, self.summit)
+
+    @cached_property
     def _verdict(self) -> Verdict:
         return judge(self.specification, self._search, self._occupancy)
 
     @property
     def _quantities(self) -> Quantities:
         return self.specification.layout.coefficients | self.specification.layout.estimates
+
+    def _profiled(self, name: str) -> tuple[int, Constraint]:
+        """A random term's standard deviation is the size of a coefficient that is regular at zero."""
+        layout = self.specification.layout
+        if name in layout.coefficients and layout.coefficients[name].position in layout.effects.scales:
+            return layout.coefficients[name].position, Magnitude() if name in layout.estimates else real
+        return self._quantities[name]
 
     def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         """Each row of `estimates` and `coefficients`; and as arrays, the parameters that have no formula."""
@@ -130,7 +144,8 @@ class Fit(Estimation, Saveable, kind="fit"):
         """State parameters, transitions, long-run shares and mean dwell times, with intervals.
 
         One row for each row of `covariates` and each `parameter`. A covariate that is left out stays at
-        its mean, or for a factor at its commonest level.
+        its mean, or for a factor at its commonest level. With random effects, a known `id` gives that
+        individual's values; a new one, or none, gives the population's.
         """
         return prediction.predict(self.specification, self.summit, covariates)
 

@@ -21,6 +21,13 @@ FARTHEST_LINK = 40  # a logarithm or logit that moves this far has reached the e
 FARTHEST_ERRORS = 1000
 
 
+class Magnitude(Constraint):
+    """The size of a coefficient in which the likelihood is even."""
+
+    def constrain(self, link: Any) -> Any:
+        return np.abs(link)
+
+
 class _Rest(NamedTuple):
     """Where the spring came to rest."""
 
@@ -63,6 +70,8 @@ class Profile:
         """The estimate, the lower end and the upper end, on the natural scale."""
         z = NormalDist().inv_cdf((1 + level) / 2)
         links = np.array([self._link, self._end(0, z), self._end(1, z)])
+        if isinstance(self._constraint, Magnitude):
+            links[1:] = np.sort(np.abs(links[1:]))
         if (gain := max(rest.loglik for rest in self._rests.values()) - self._loglik) > 0.01:
             message = f"The profile found a log-likelihood higher by {gain:.3g}. Fit again with more starts."
             warnings.warn(message, stacklevel=3)
@@ -87,11 +96,14 @@ class Profile:
 
         farthest = FARTHEST_LINK if self._constraint.has_boundary else FARTHEST_ERRORS * self._scale
         farthest = np.pi if self._constraint == angle else farthest
-        sign, inner, outer = 2 * side - 1, 0.0, z * self._scale
+        sign = 2 * side - 1
+        towards_zero = isinstance(self._constraint, Magnitude) and (sign > 0) != (self._link > 0)
+        farthest = abs(self._link) if towards_zero else farthest
+        inner, outer = 0.0, min(z * self._scale, farthest)
         while excess(sign * outer) < 0:
             if outer >= farthest:
                 self._ends[side] = sign * outer
-                return sign * np.inf
+                return 0.0 if towards_zero else sign * np.inf
             # Short strides on a log or logit scale, where the fall may come suddenly after a long flat.
             stride = min(outer / 2, 2) if self._constraint.has_boundary else outer / 2
             inner, outer = outer, min(outer + stride, farthest)
