@@ -15,6 +15,7 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Unit, angle, real
 from movejax.kernels.algebra import add_all
 from movejax.models.blocks import Block, SimplexBlock
+from movejax.models.computed import ComputedBlock
 from movejax.models.effects import Effects, Extent
 from movejax.models.formula_syntax import parse
 from movejax.models.formulas import INTERCEPT
@@ -123,6 +124,12 @@ class Layout:
         return estimates
 
     def predictors(self, block: Block, coefficients: Array, design: Array | None) -> Array:
+        if isinstance(block, ComputedBlock) and (design is not None or not block.varies):
+            inputs = (self.blocks[name] for name in block.function.inputs)
+            values = {own.name: own.values(self.predictors(own, coefficients, design)) for own in inputs}
+            return block.computed(
+                values, {} if design is None else dict(zip(self.design_columns, design, strict=True))
+            )
         columns = self._columns[block.name]
         matrix = coefficients[self._slices[block.name]].reshape(*block.shape, len(columns))
         if design is None or not block.varies:
