@@ -19,7 +19,7 @@ def _option(metavar: str | None, description: str) -> Any:
 
 Labels = Annotated[str, _option("COLUMN", "The column of behaviours; empty cells are unknown.")]
 Features = Annotated[
-    str | None, _option("NAMES", "Such as basic, all or speed,turn_before; your own columns too.")
+    str | None, _option("NAMES", "Such as basic, context or speed,turn_before; your own columns too.")
 ]
 Covariates = Annotated[str | None, _option("COLUMNS", "That drive transitions and durations: depth,wind.")]
 Step = Annotated[str | None, _option("10min", "Thin the trips to this interval, for coarser data.")]

@@ -11,7 +11,7 @@ from movejax.supervised.classifiers import Classifiers, Member, Network, Support
 from movejax.supervised.densities import Densities, Density
 from movejax.supervised.inputs import Examples
 from movejax.supervised.trees import Trees
-from movejax.tracks.features import ANGLES, BASIC, FEATURES, TRIP, WINDOWS
+from movejax.tracks.features import ANGLES, BASIC, CONTEXT, TRIP, WINDOWS
 
 Evidence = Densities | Classifiers
 Settings = Mapping[str, Any]
@@ -136,12 +136,12 @@ class NetworkLearner(ClassifierLearner):
 
 
 class EnsembleLearner(ClassifierLearner):
-    """Extra trees and boosted trees on all features, and extra trees on the nearest ones alone.
+    """Extra trees and boosted trees on every feature, and extra trees on the nearest ones alone.
 
     A few trips hold many steps but few bouts, so wide windows overfit; the last member offsets that.
     """
 
-    features, search, folds = tuple(FEATURES), "none", 3
+    features, search, folds = CONTEXT, "none", 3
 
     def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
         from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier

@@ -19,7 +19,7 @@ from movejax.supervised.trained import Trained
 from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
-from movejax.tracks.features import BASIC, FEATURES
+from movejax.tracks.features import BASIC, CONTEXT, FEATURES
 from movejax.tracks.fix_errors import has_argos_errors
 from movejax.tracks.timeline import first_of_each
 from movejax.tracks.trips import trip_starts
@@ -29,7 +29,7 @@ Search = Literal["auto", "exhaustive", "stepwise", "none"]
 Names = str | Sequence[str]
 
 ALIASES = {"hybrid": "ensemble+hsmm", "hsmm": "densities+hsmm", "hmm": "densities+hmm"}
-GROUPS = {"basic": tuple(BASIC), "all": tuple(FEATURES)}
+GROUPS = {"basic": tuple(BASIC), "context": CONTEXT}
 # The most features for which each search is chosen unasked, and for which it is allowed.
 SEARCH_LIMITS = {"exhaustive": (7, 12), "stepwise": (12, 60)}
 MOST_UNLABELLED = 10_000  # rows of trips without labels that are learnt from
@@ -54,7 +54,7 @@ def train(
         tracks: Tracks, or anything that `read_tracks` reads. Fixes may be uneven.
         labels: The column of behaviours. A step has the label of its first fix; an empty cell is unknown.
         model: "hybrid", "hsmm", "hmm", "forest", "svm" or "network"; or a pairing such as "svm+hsmm".
-        features: Built-in names, the groups "basic" and "all", or your own columns.
+        features: Built-in names, the groups "basic" and "context", or your own columns.
         covariates: Columns that drive transitions and durations. Classifiers also take them as features.
         step: Thin the trips to this interval, to decode coarser data.
         max_gap: A longer time between fixes is unobserved. By default, three intervals.
@@ -146,7 +146,7 @@ def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Input
     features = [name for own in wanted for name in GROUPS.get(own, [own])]
     if unknown := [name for name in features if name not in FEATURES and name.removeprefix(OWN) not in frame]:
         raise InputError(
-            f"{unknown[0]!r} is neither a feature nor a column. Give 'basic', 'all', {listed(BASIC)}, "
+            f"{unknown[0]!r} is neither a feature nor a column. Give 'basic', 'context', {listed(BASIC)}, "
             f"another of the manual's features, or one of {listed(frame.columns, 40)}."
         )
     check_columns(frame, covariates, "covariates")

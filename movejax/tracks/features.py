@@ -10,11 +10,15 @@ import numpy as np
 import pandas as pd
 
 from movejax.tracks.steps import Steps
+from movejax.tracks.timeline import first_of_each
 
+CRUISING_SHARE = 0.75
+SLOW = 0.5  # of the cruising speed
 # Another part of the trip counts as a separate pass if it is this many steps away.
 PASS_LAGS = range(11, 501)
 _BLOCK = 16_384  # steps whose passes are sought together, so that they stay in cache
-_PASSES = ("earlier", "later", "earlier_slow", "later_slow")
+_RUNS = ("run_length", "run_so_far", "run_to_come", "previous_run", "next_run")
+_PASSES = ("earlier_pass", "later_pass", "earlier_slow_pass", "later_slow_pass")
 _PASS_RANGE = (0.03, 300)  # the upper end also stands for no pass at all
 
 
@@ -46,9 +50,6 @@ class Motion:
         seen = ~np.isnan(values)
         return _ratio(self.total(np.where(seen, values, 0), back, ahead), self.total(seen, back, ahead))
 
-    def by_trip(self, values: np.ndarray) -> "pd.api.typing.SeriesGroupBy":
-        return pd.Series(values).groupby(self.steps.trip)
-
     @cached_property
     def turn(self) -> np.ndarray:
         return self.steps.moves.turns
@@ -58,19 +59,40 @@ class Motion:
         return np.cos(self.turn)
 
     @cached_property
-    def middle(self) -> np.ndarray:
-        return np.mean(self.steps.ends, axis=0)
+    def cruising(self) -> np.ndarray:
+        """The trip's speed below which it covers most of its distance. Time in port does not move it."""
+        trip = self.steps.trip
+        order = np.lexsort([self.speed, trip])
+        covered = pd.Series(self.length[order]).groupby(trip).cumsum().to_numpy()
+        reached = np.flatnonzero(covered >= CRUISING_SHARE * np.bincount(trip, self.length)[trip])
+        return self.speed[order][reached[first_of_each(trip[reached])]][trip]
 
     @cached_property
     def slow(self) -> np.ndarray:
-        return self.speed < self.by_trip(self.speed).transform("median").to_numpy()
+        return self.speed < SLOW * self.cruising
+
+    @cached_property
+    def runs(self) -> dict[str, np.ndarray]:
+        """Lengths of runs of slow or of fast steps, on a log scale, and negative on a slow step."""
+        first, last = _bounds(self.steps.starts | first_of_each(self.slow))
+        length = last - first + 1
+        lengths = (
+            length,
+            self.number - first + 1,
+            last - self.number + 1,
+            np.where(first > self.first, length[first - 1], 0),
+            np.where(last < self.last, length.take(last + 1, mode="clip"), 0),
+        )
+        return dict(zip(_RUNS, np.where(self.slow, -1, 1) * np.log1p(lengths), strict=True))
 
     @cached_property
     def passes(self) -> dict[str, np.ndarray]:
-        """In fast steps of the trip, on a log scale."""
-        stride = self.by_trip(self.length).quantile(0.9).to_numpy()[self.steps.trip]
-        distances = _passes(np.nan_to_num(self.middle * _ratio(1, stride)), self.steps.trip, self.slow)
-        return dict(zip(_PASSES, np.log(np.clip(distances, *_PASS_RANGE)), strict=True))
+        """Distances in steps at cruising speed, on a log scale."""
+        steps = self.steps
+        stride = self.cruising * pd.Series(steps.hours).groupby(steps.trip).transform("median").to_numpy()
+        places = np.nan_to_num(np.mean(steps.ends, axis=0) * _ratio(1, stride))
+        distances = np.clip(_passes(places, steps.trip, self.slow), *_PASS_RANGE)
+        return dict(zip(_PASSES, np.log(distances), strict=True))
 
 
 def _bounds(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,15 +138,6 @@ def _straightness(motion: Motion, half: int) -> np.ndarray:
     return _ratio(np.abs(ends[high] - begins[low]), motion.total(motion.length, half, half))
 
 
-def _elapsed(motion: Motion) -> np.ndarray:
-    timeline, rows = motion.steps.timeline, motion.steps.rows
-    return timeline.elapsed[rows] / timeline.elapsed[timeline.ends][timeline.track[rows]]
-
-
-def _relative(motion: Motion, values: np.ndarray, quantile: float) -> np.ndarray:
-    return _ratio(values, motion.by_trip(values).quantile(quantile).to_numpy()[motion.steps.trip])
-
-
 Feature = Callable[[Motion], np.ndarray]
 
 # The six of Joo et al. (2013).
@@ -141,7 +154,7 @@ NEARBY: dict[str, Feature] = {
     **{f"speed_{lag}_after": partial(_speed_at, lag=lag) for lag in (1, 2)},
     "turn_size_before": lambda m: np.abs(m.turn),
     "turn_size_after": lambda m: np.abs(m.lagged(m.turn, 1)),
-    "relative_speed": lambda m: _relative(m, m.speed, 0.9),
+    "relative_speed": lambda m: _ratio(m.speed, m.cruising),
 }
 WINDOWS: dict[str, Feature] = {
     f"{name}_{half}": partial(summary, half=half)
@@ -156,11 +169,10 @@ WINDOWS: dict[str, Feature] = {
     }.items()
 }
 TRIP: dict[str, Feature] = {
-    "elapsed_share": _elapsed,
-    "from_start": lambda m: np.abs(m.steps.ends[0]),
-    "from_start_share": lambda m: _relative(m, np.abs(m.steps.ends[0]), 1),
-    "speed_rank": lambda m: m.by_trip(m.speed).rank(pct=True).to_numpy(),
-    **{f"{name}_pass": lambda m, name=name: m.passes[name] for name in _PASSES},
+    **{name: lambda m, name=name: m.runs[name] for name in _RUNS},
+    **{name: lambda m, name=name: m.passes[name] for name in _PASSES},
 }
 FEATURES = BASIC | NEARBY | WINDOWS | TRIP
 ANGLES = ("heading", "turn_before", "turn_after")
+# These stay the same if a track is moved, rotated or mirrored, so they cannot learn one fishing ground.
+CONTEXT = tuple(name for name in FEATURES if name not in ANGLES)
