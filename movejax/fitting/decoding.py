@@ -1,14 +1,19 @@
 """What fitted parameters say of each row and track: states, residuals and likelihoods."""
 
 from itertools import pairwise
+from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax import Array, lax
 
 from movejax.distributions.special import scipy_special
 from movejax.errors import InputError
+from movejax.fitting import positions
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
+from movejax.models.latent_walk import Filtered
 from movejax.models.likelihood import Likelihood
 from movejax.models.specification import Series, Specification
 
@@ -18,19 +23,28 @@ def decode(
 ) -> pd.DataFrame:
     if method not in ("viterbi", "local"):
         raise InputError(f"method is 'viterbi' or 'local', not {method!r}.")
-    probabilities, path = _states(specification.likelihood, coefficients, series)
+    probabilities, path = _states(specification, coefficients, series)
     labels = specification.model.states.labels
     state = np.array(labels)[path if method == "viterbi" else probabilities.argmax(0)]
     by_state = {f"p_{label}": own for label, own in zip(labels, probabilities, strict=True)}
-    return series.rows.table({"state": state, **by_state})
+    return series.rows.table(
+        {**positions.columns(specification, coefficients, series), "state": state, **by_state}, keep=True
+    )
 
 
 def _states(
-    likelihood: Likelihood, coefficients: np.ndarray, series: Series
+    specification: Specification, coefficients: np.ndarray, series: Series
 ) -> tuple[np.ndarray, np.ndarray]:
-    loglik, probabilities, path = compiled(Likelihood.decode, likelihood)(
-        coefficients, likelihood.pack(series.arrays)
-    )
+    """Rows of coefficients are draws: the path then holds the likeliest states of their mean."""
+    if positions.has_latent_positions(series):
+        return positions.states(specification, coefficients, series)
+    likelihood = specification.likelihood
+    arrays = likelihood.pack(series.arrays)
+    if coefficients.ndim == 1:
+        loglik, probabilities, path = compiled(Likelihood.decode, likelihood)(coefficients, arrays)
+    else:
+        loglik, probabilities = map(np.asarray, compiled(_summed, likelihood)(coefficients, arrays))
+        path = probabilities.argmax(0)
     if not np.isfinite(loglik):
         raise InputError(
             "These data are impossible under the fit. Check known states against forbidden transitions."
@@ -39,10 +53,20 @@ def _states(
     return probabilities / probabilities.sum(0), path  # rounding can leave one just above 1
 
 
+def _summed(likelihood: Likelihood, draws: Array, arrays: Any) -> tuple[Array, Array]:
+    """The log-likelihoods and the state probabilities, summed over draws."""
+
+    def add(totals: tuple[Array, Array], coefficients: Array) -> tuple[tuple[Array, Array], None]:
+        loglik, probabilities, _ = likelihood.decode(coefficients, arrays)
+        return (totals[0] + loglik, totals[1] + probabilities), None
+
+    return lax.scan(add, (jnp.zeros(()), jnp.zeros((likelihood.states, len(arrays["starts"])))), draws)[0]
+
+
 def time_budget(
     specification: Specification, coefficients: np.ndarray, series: Series, by_track: bool
 ) -> pd.DataFrame:
-    probabilities, path = _states(specification.likelihood, coefficients, series)
+    probabilities, path = _states(specification, coefficients, series)
     rows, labels = series.rows, specification.model.states.labels
     group = rows.track_starts.cumsum() - 1 if by_track else np.zeros(len(rows), int)
     shape = (group[-1] + 1, len(labels))
@@ -65,6 +89,7 @@ def time_budget(
 def residuals(
     specification: Specification, coefficients: np.ndarray, series: Series, seed: int
 ) -> pd.DataFrame:
+    series = positions.on_drawn_path(specification, coefficients, series, seed)
     likelihood, count = specification.likelihood, len(series.rows)
     forecasts, values = compiled(Likelihood.forecast, likelihood)(
         coefficients, likelihood.pack(series.arrays)
@@ -80,7 +105,7 @@ def residuals(
 
 def score(specification: Specification, coefficients: np.ndarray, series: Series) -> pd.Series:
     likelihood, rows = specification.likelihood, series.rows
-    run = compiled(Likelihood.__call__, likelihood)
+    run = compiled(Filtered.score if isinstance(likelihood, Filtered) else Likelihood.__call__, likelihood)
     edges = [*np.flatnonzero(rows.track_starts), len(rows)]
     tracks = ({k: v[..., a:b] for k, v in series.arrays.items()} for a, b in pairwise(edges))
     logliks = [float(run(coefficients, likelihood.pack(arrays))[0]) for arrays in tracks]

@@ -1,0 +1,1 @@
+"""Priors: the defaults, the user's own, and their product as a function of the coefficients."""
