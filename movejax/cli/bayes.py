@@ -1,0 +1,59 @@
+"""`movejax fit --bayes`: the posterior in place of the maximum likelihood."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import movejax as mj
+from movejax.cli.output import report
+from movejax.fitting.sample import sample as mj_sample
+from movejax.models.priors.families import Dirichlet, Uniform
+
+FILES = ("draws.csv",)
+
+FAMILIES: dict[str, Any] = {
+    "beta": mj.Beta,
+    "dirichlet": Dirichlet,
+    "exponential": mj.Exponential,
+    "gamma": mj.Gamma,
+    "log-normal": mj.LogNormal,
+    "normal": mj.Normal,
+    "student-t": mj.StudentT,
+    "uniform": Uniform,
+    "von-mises": mj.VonMises,
+}
+
+
+def sampling_options(
+    bayes: bool, chains: int | None, draws: int | None, priors: list[str] | None
+) -> dict[str, Any]:
+    """The keywords of `mj.sample` that were given."""
+    given = {"chains": chains, "draws": draws, "priors": priors and list(map(_prior, priors))}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options and not bayes:
+        raise mj.InputError("--chains, --draws and --prior are for the posterior. Add --bayes.")
+    return options
+
+
+def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> None:
+    posterior = mj_sample(model, tracks, **options)
+    report(posterior, out, {FILES[0]: posterior.draws})
+
+
+def _prior(text: str) -> Any:
+    if text == "paper":
+        return text
+    match = re.fullmatch(r"\s*(.+?)\s*~\s*([\w-]+)\s*\((.*)\)\s*", text)
+    if not match or match[2].lower() not in FAMILIES:
+        raise mj.InputError(
+            f"--prior is 'paper', or has the form 'gamma[1] ~ beta(2, 1.5)'; not {text!r}. "
+            f"The families are {', '.join(FAMILIES)}."
+        )
+    family = FAMILIES[match[2].lower()]
+    try:
+        values = dict(zip(family.parameters, map(float, match[3].split(",")), strict=True))
+    except ValueError:
+        raise mj.InputError(
+            f"In --prior {text!r}, {match[2]} takes a number for each of {', '.join(family.parameters)}."
+        ) from None
+    return {match[1]: family(**values)}
