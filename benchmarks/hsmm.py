@@ -1,11 +1,11 @@
 """Semi-Markov smoothing, Viterbi and whole fits, beside mhsmm.
 
-taskset -c 1 python benchmarks/hsmm.py [ROWS ...]
-taskset -c 1 python benchmarks/hsmm.py million
+taskset -c 1 python benchmarks/hsmm.py [--rows N ...] [--horizons N ...]
+taskset -c 1 python benchmarks/hsmm.py --million
 """
 
+import argparse
 import resource
-import sys
 import time
 
 import numpy as np
@@ -16,7 +16,7 @@ from movejax.models.problem import Problem
 from movejax.models.specification import as_rows
 
 NORMAL = {"value": mj.Normal()}
-HORIZONS = (30, 100, 200, 500)
+DEFAULT_FIT_ROWS = 10_000
 
 
 def parameters(means, lengths, sizes):
@@ -77,8 +77,7 @@ def compare(rows, horizon, has_peer):
         lambda: fitted(model, series, starts=1, start=parameters(*start)), 0.3
     )
     seconds["climb"] = timed(lambda: climbed(model, series, parameters(*start)), 0)[2]
-    # Long fits are timed once, with what little is left to compile.
-    default = min(once(lambda: fitted(model, series)) for _ in range(1 + (rows <= 10_000)))
+    default = min(once(lambda: fitted(model, series)) for _ in range(2)) if rows == DEFAULT_FIT_ROWS else "-"
     cells, gaps = [], ["-", "-"]
     peer = has_peer and run_r("hsmm.R", series, horizon, 1 + (rows <= 10_000), *truth.flat, *start.flat)
     for task, own in seconds.items():
@@ -99,9 +98,7 @@ def million():
     print(f"Horizon {fit.horizon}, {time.perf_counter() - began:.0f} s, peak memory {peak:.2f} GB")
 
 
-if __name__ == "__main__" and sys.argv[1:] == ["million"]:
-    million()
-elif __name__ == "__main__":
+def table(sizes, horizons):
     has_peer = r_has("mhsmm")
     tasks = (
         "Smoothing",
@@ -116,6 +113,18 @@ elif __name__ == "__main__":
         "First fit",
     )
     print_header("Rows", "Horizon", *tasks, "Δ log L at truth", "Δ log L fitted")
-    for rows in map(int, sys.argv[1:] or (1000, 10_000, 100_000)):
-        for horizon in HORIZONS:
+    for rows in sizes:
+        for horizon in horizons:
             compare(rows, horizon, has_peer)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--horizons", type=int, nargs="+", default=[30, 100, 200, 500])
+    parser.add_argument("--million", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.million:
+        million()
+    else:
+        table(arguments.rows, arguments.horizons)

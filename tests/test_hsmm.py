@@ -2,6 +2,8 @@
 
 import json
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from typer.testing import CliRunner
 
 import movejax as mj
 from movejax.cli import app
+from movejax.models.dwell import Dwells
 
 NORMAL = {"value": mj.Normal()}
 SEEN = {"value.mean": [0, 3], "value.sd": [1, 1]}
@@ -211,3 +214,61 @@ def test_unusable_times_are_refused(dwell, second, reason):
     hours = np.array([0, second, *range(2, 60)])
     with pytest.raises(mj.InputError, match=reason):
         mj.fit(mj.HSMM(2, NORMAL, dwell), alternating([30, 30], hours))
+
+
+class Rayleigh(mj.Distribution):
+    parameters = {"scale": mj.positive}
+    support = mj.Gamma.support
+
+    def log_density(self, y, scale):
+        return jnp.log(y / scale**2) - (y / scale) ** 2 / 2
+
+    def start(self, y):
+        return {"scale": np.sqrt(np.mean(y**2) / 2)}
+
+
+@pytest.mark.parametrize(
+    ("dwell", "parameters", "hours"),
+    [
+        (mj.Gamma(), {"mean": [7, 0.6], "sd": [14, 0.3]}, stats.gamma([0.25, 4], scale=[28, 0.15])),
+        (mj.Exponential(), {"rate": [4, 0.02]}, stats.expon(scale=[0.25, 50])),
+        (
+            mj.LogNormal(),
+            {"meanlog": [0, 2], "sdlog": [1, 0.1]},
+            stats.lognorm([1, 0.1], scale=np.exp([0, 2])),
+        ),
+        (Rayleigh(), {"scale": [1, 30]}, stats.rayleigh(scale=[1, 30])),
+    ],
+)
+def test_a_mean_length_is_that_of_the_rounded_durations(dwell, parameters, hours):
+    """Otherwise a series that begins in the long-run shares would not stay in them."""
+    values = {f"dwell.{name}": np.array(value, float)[:, None] for name, value in parameters.items()}
+    expected = 1 + hours.sf(2 * np.arange(1.5, 20_000)[:, None]).sum(0)
+    found = mj.jit(lambda values: Dwells.of(dwell, 2).means(values, step=2))(values)
+    assert np.ravel(found) == pytest.approx(expected, rel=2e-6)
+
+
+def test_a_density_with_a_steep_pole_keeps_its_mass():
+    shapes, limits = np.array([0.1, 0.25]), np.arange(64) + 1.5
+    parameters = {"dwell.mean": 20 * shapes, "dwell.sd": 20 * shapes**0.5}
+    found = mj.jit(lambda own: Dwells.of(mj.Gamma(), 2).log_masses(own, limits, step=1))(parameters)
+    beyond = stats.gamma(shapes[:, None], scale=20).sf([0, *limits, np.inf])
+    np.testing.assert_allclose(np.column_stack(found), np.log(-np.diff(beyond)), atol=1e-7)
+
+
+def test_mean_lengths_by_row_store_nothing_by_row_and_length():
+    def total(scale):
+        return Dwells.of(Rayleigh(), 2).means({"dwell.scale": scale}, step=1).sum()
+
+    scale = np.linspace([20, 30], [40, 50], 2000).T
+    compiled = jax.jit(jax.grad(total)).lower(scale).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 20 * scale.nbytes
+    np.testing.assert_allclose(compiled(scale), np.sqrt(np.pi / 2), rtol=1e-4)
+
+
+def test_parameters_of_one_name_must_have_one_range():
+    class Shifted(Rayleigh):
+        parameters = {"scale": mj.real}
+
+    with pytest.raises(mj.InputError, match="different ranges"):
+        mj.fit(mj.HSMM(2, NORMAL, [mj.Weibull(), Shifted()]), alternating([30, 30]))

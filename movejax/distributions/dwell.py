@@ -57,7 +57,7 @@ class Lengths(ABC):
 
     @abstractmethod
     def mean(self, parameters: Parameters, step: float) -> Array:
-        """In rows, from parameters that have rows on their last axis."""
+        """In rows, of each state."""
 
     @abstractmethod
     def start(self, rows: np.ndarray, step: float) -> Mapping[str, Any]:
@@ -98,7 +98,7 @@ class Tabulated(Lengths):
 
     def mean(self, parameters: Parameters, step: float) -> Array:
         probability = parameters["probability"]
-        listed = (probability * jnp.arange(1, self.distribution.rows + 2)[:, None]).sum(1)
+        listed = (probability * jnp.arange(1, self.distribution.rows + 2)).sum(1)
         return listed + probability[:, -1] * (parameters["tail"] - 1)
 
     def start(self, rows: np.ndarray, step: float) -> Mapping[str, Any]:
@@ -139,7 +139,11 @@ class Rounded(Lengths):
 
     def mean(self, parameters: Parameters, step: float) -> Array:
         times = step * np.exp(np.arange(-8, 12, 0.04))
-        return _mean(self.distribution, parameters, times, 0.04 * times) / step
+        unrounded = _mean(self.distribution, parameters, times, 0.04 * times) / step
+        near, gains = _rounding_rule()
+        added = _weighted_sum(self.distribution, parameters, near * step, gains * step)
+        # The bounds hold for any duration, and matter only for a density too sharp for the rule.
+        return jnp.maximum(unrounded + jnp.clip(added, -0.5, 1), 1)
 
     def start(self, rows: np.ndarray, step: float) -> Mapping[str, Any]:
         return self.distribution.start(rows * step)
@@ -147,9 +151,23 @@ class Rounded(Lengths):
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
 # The exp-sinh rule on (0, ∞), which copes with a pole at zero and with a heavy tail.
-_OPEN_GRID = np.arange(-24, 24) / 7
+# It reaches down to 1e-74, since a gamma of shape 0.1 has 4% of its mass below 1e-14 of its scale.
+_OPEN_GRID = np.arange(-36, 24) / 7
 _OPEN_NODES = np.exp(2 * np.sinh(_OPEN_GRID))
 _OPEN_WEIGHTS = _OPEN_NODES * 2 * np.cosh(_OPEN_GRID) / 7
+
+
+def _rounding_rule(rows: int = 16) -> tuple[np.ndarray, np.ndarray]:
+    """Times in rows, and weights on the density there, whose sum is what rounding adds to the mean.
+
+    All times past `rows` together add a twelfth of the density at their start (Euler–Maclaurin).
+    """
+    first = 1.5 * _OPEN_NODES / (1 + _OPEN_NODES)
+    first_gains = (1 - first) * 1.5 * _OPEN_WEIGHTS / (1 + _OPEN_NODES) ** 2
+    nodes, weights = np.polynomial.legendre.leggauss(10)
+    later = np.add.outer(np.arange(2, rows + 1), nodes / 2).ravel()
+    later_gains = np.tile(-nodes * weights / 4, rows - 1)
+    return np.r_[first, later, rows + 0.5], np.r_[first_gains, later_gains, 1 / 12]
 
 
 def lengths_of(distribution: Any) -> Lengths:
@@ -178,8 +196,14 @@ def _mean(distribution: Distribution, parameters: Parameters, values: np.ndarray
     """The distribution's own `level`, or else a weighted sum over values."""
     if type(distribution).level is not Distribution.level:
         return distribution.level(None, **parameters)
+    return _weighted_sum(distribution, parameters, values, values * weights)
+
+
+def _weighted_sum(
+    distribution: Distribution, parameters: Parameters, values: np.ndarray, weights: np.ndarray
+) -> Array:
     log_density = distribution.log_density(distribution.statistics(values), **_as_columns(parameters))
-    return (jnp.exp(log_density) * values * weights).sum(-1)
+    return (jnp.exp(log_density) * weights).sum(-1)
 
 
 def _shifted(parameters: Mapping[str, Any], by: int) -> dict[str, Any]:

@@ -82,25 +82,24 @@ def forward(
     return lax.scan(advance, (empty, empty.tail), rows)[1]
 
 
-def step_back(
-    algebra: Algebra,
-    countdown: Countdown,
-    ahead: Ahead,
-    transition: Array,
-    row: Row,
-    density: Array,
-    unit: Array,
-) -> tuple[Countdown, Array]:
-    """The countdown of the row before, which has this density, and the weight of what follows it."""
-    times = algebra.times
-    onward = at_row(transition, row.number).T
-    following = jnp.where(row.start, unit, algebra.plus(map(times, ahead.begun, onward)))
-    ring = jnp.where(
-        row.start, unit, _put(countdown.ring, row.number + countdown.ring.shape[1] - 1, following)
+def after_bout(algebra: Algebra, ahead: Ahead, transition: Array, row: Row) -> Float[Array, " states"]:
+    """The weight of the data from a row on, if a bout ended on the row before."""
+    return algebra.plus(map(algebra.times, ahead.begun, at_row(transition, row.number).T))
+
+
+def step_back(algebra: Algebra, later: Countdown, row: Row, density: Array, unit: Array) -> Countdown:
+    """A row's countdown, from that of the data after it, in which `expiring` is for ending on this row.
+
+    XLA updates the ring in place only if a loop takes this step before reading it, and behind a `cond`.
+    """
+    ring = lax.cond(
+        row.left == 1,
+        lambda ring: jnp.broadcast_to(algebra.times(unit, density)[:, None], ring.shape),
+        lambda ring: algebra.times(_put(ring, row.number, later.expiring), density[:, None]),
+        later.ring,
     )
-    tail = jnp.where(row.start, unit, ahead.waiting)
-    ring = times(ring, density[:, None])
-    return Countdown(ring, times(tail, density), _get(ring, row.number + 2 * ring.shape[1] - 2)), following
+    tail = algebra.times(jnp.where(row.left == 1, unit, later.tail), density)
+    return Countdown(ring, tail, _get(ring, row.number + ring.shape[1] - 1))
 
 
 def weigh(algebra: Algebra, bout: Bout, countdown: Countdown) -> Bout:
@@ -130,29 +129,26 @@ def backward(
             times(before, times(after, algebra.over(jnp.float64(algebra.one), unit)))
         )
 
-    def factor(number: Array) -> Array:
-        number = jnp.maximum(number, 0)
-        return algebra.over(at_row(density, number), at_row(past.evidence, number))
-
     def retreat(carry: tuple, current: tuple[Row, Filtered]) -> tuple[tuple, tuple]:
-        countdown, occupied, totals = carry
+        later, occupied, totals = carry
         row, known = current
+        factor = algebra.over(at_row(density, row.number), known.evidence)
+        countdown = step_back(algebra, later, row, factor, unit)
         bout, tally = read(row)
         options = weigh(algebra, bout, countdown)
         ahead = combine(algebra, options)
         sources = known.begun[:, None], known.begun, known.waiting, known.waiting
         totals, slopes = tally(totals, Bout(*map(probability, sources, options)))
 
-        countdown, following = step_back(
-            algebra, countdown, ahead, transition, row, factor(row.number - 1), unit
-        )
-        filtered = algebra.to_probability(times(known.forecasts, factor(row.number)))
+        following = after_bout(algebra, ahead, transition, row)
+        filtered = algebra.to_probability(times(known.forecasts, factor))
         occupied = jnp.where(row.left == 1, filtered, occupied)
         earlier = occupied - probability(known.begun, ahead.begun) + probability(known.ended, following)
-        return (countdown, earlier, totals), (occupied, ahead.begun, slopes)
+        carry = Countdown(countdown.ring, ahead.waiting, following), earlier, totals
+        return carry, (occupied, ahead.begun, slopes)
 
-    last = Countdown.filled(times(unit, factor(rows.number[-1])), bouts.horizon)
-    first = last, jnp.zeros(len(density)), bouts.no_slopes()
+    zeros = jnp.zeros(len(density))
+    first = Countdown.filled(zeros, bouts.horizon), zeros, bouts.no_slopes()
     (*_, totals), (occupied, begun, by_row) = lax.scan(retreat, first, (rows, past), reverse=True)
     return occupied, algebra.over(begun, unit), bouts.slopes(totals, by_row)
 

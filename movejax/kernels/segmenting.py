@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from movejax.kernels.algebra import BEST_PATH, IMPOSSIBLE, LOGARITHMS, Algebra, best_state, largest, safe_log
 from movejax.kernels.bouts import Bout, Bouts, Row, at_row, slot
-from movejax.kernels.countdown import Ahead, Countdown, combine, step_back, weigh
+from movejax.kernels.countdown import Ahead, Countdown, after_bout, combine, step_back, weigh
 
 # Where a bout ends, if on no slot of the ring.
 BEYOND_HORIZON, BEYOND_SEGMENT = -1, -2
@@ -72,17 +72,18 @@ def _path(
     relative = log_weight - largest(log_weight)
     read = bouts.reader(algebra)
 
-    def retreat(carry: tuple[Countdown, Array], row: Row) -> tuple[tuple[Countdown, Array], _Choice]:
-        countdown, staying = carry
+    def retreat(carry: tuple, row: Row) -> tuple[tuple, _Choice]:
+        later, ahead, staying = carry
+        level = jnp.where(row.left == 1, 0, largest([*ahead.begun, *ahead.waiting]))
+        density = at_row(relative, row.number) - level
+        staying = jnp.where(row.left == 1, 0, staying) + density
+        countdown = step_back(algebra, later, row, density, jnp.zeros(()))
         choice = choose(weigh(algebra, read(row)[0], countdown), staying, row)
-        level = jnp.where(row.start, 0, largest([*choice.ahead.begun, *choice.ahead.waiting]))
-        density = at_row(relative, jnp.maximum(row.number - 1, 0)) - level
-        countdown, _ = step_back(
-            algebra, countdown, choice.ahead, log_transition, row, density, jnp.zeros(())
-        )
-        return (countdown, jnp.where(row.start, 0, staying) + density), choice
+        following = after_bout(algebra, choice.ahead, log_transition, row)
+        return (Countdown(countdown.ring, choice.ahead.waiting, following), choice.ahead, staying), choice
 
-    last = Countdown.filled(relative[:, -1], bouts.horizon), relative[:, -1]
+    zeros = jnp.zeros(len(relative))
+    last = Countdown.filled(zeros, bouts.horizon), Ahead(zeros, zeros), zeros
     _, choices = lax.scan(retreat, last, rows, reverse=True)
     moves = jnp.where(rows.start, 0, log_transition.swapaxes(0, 1))
     successors = best_state((choices.ahead.begun.T + state_noise)[:, None] + moves)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from movejax.distributions import Distribution
 from movejax.distributions.dwell import Lengths, Parameters, Rounded, Tabulated, lengths_of
@@ -54,10 +54,10 @@ class Dwells:
         owners: dict[str, list[int]] = {}
         for state, family in enumerate(self.families):
             for parameter in family.constraints:
-                owners.setdefault(self._name(state, parameter), []).append(state)
+                owners.setdefault(self.name(state, parameter), []).append(state)
         return owners
 
-    def _name(self, state: int, parameter: str) -> str:
+    def name(self, state: int, parameter: str) -> str:
         """A time is kept apart from a number of rows of the same name."""
         counted = (own for own in self.families if not isinstance(own, Rounded))
         clashes = self.continuous[state] and any(parameter in own.constraints for own in counted)
@@ -67,6 +67,13 @@ class Dwells:
         blocks = []
         for name, owners in self._owners.items():
             parameter, first = name.partition(".")[2], self.families[owners[0]]
+            if any(
+                self.families[state].constraints[parameter] != first.constraints[parameter]
+                for state in owners
+            ):
+                raise InputError(
+                    f"Two dwell distributions give {parameter!r} different ranges. Rename it in one."
+                )
             options = [self.families[state].distribution.options.get(parameter) for state in owners]
             axes = (Axis(tuple(states.labels[state] for state in owners), tuple(owners)),)
             if first.constraints[parameter] == simplex:
@@ -85,15 +92,25 @@ class Dwells:
     def log_masses(self, parameters: Parameters, limits: Array, step: float) -> tuple[Array, Array]:
         return self._by_family(parameters, lambda family, own: family.log_masses(own, limits, step))
 
-    def means(self, values: Values, step: float) -> Array:
-        """In rows, shaped [states, rows or 1]."""
-        rows = max(values[name].shape[-1] for name in self._owners)
+    def means(self, values: Values, step: float, needed: Array | bool = True) -> Array:
+        """In rows, shaped [states, rows or 1]. Rows that are not `needed` may hold anything positive."""
+        parameters = self.parameters(values)
+        rows = max(series.shape[-1] for series in parameters.values())
+        varying = {name: jnp.moveaxis(own, -1, 0) for name, own in parameters.items() if own.shape[-1] > 1}
+        constant = {name: own[..., 0] for name, own in parameters.items() if name not in varying}
 
-        def mean(family: Lengths, own: Parameters) -> Array:
-            means = family.mean(own, step)
-            return jnp.broadcast_to(means, (len(means), rows))
+        def mean(at_row: dict[str, Array]) -> Array:
+            return self._by_family(constant | at_row, lambda family, own: family.mean(own, step))
 
-        return self._by_family(values, mean)
+        if not varying:
+            return mean({})[:, None]
+
+        # A mean may be a sum of thousands of terms, too many to hold for every row.
+        @jax.checkpoint
+        def if_needed(row: tuple[Array, dict[str, Array]]) -> Array:
+            return lax.cond(row[0], mean, lambda _: jnp.ones(len(self.families)), row[1])
+
+        return lax.map(if_needed, (jnp.broadcast_to(needed, rows), varying)).T
 
     def _by_family(self, parameters: Parameters, compute: Callable[[Lengths, Parameters], Any]) -> Any:
         """`compute` for all states, stacked on the first axis."""
@@ -101,7 +118,7 @@ class Dwells:
         def of_state(state: int) -> Any:
             own = {}
             for parameter in self.families[state].constraints:
-                name = self._name(state, parameter)
+                name = self.name(state, parameter)
                 own[parameter] = parameters[name][self._owners[name].index(state)][None]
             return compute(self.families[state], own)
 
@@ -110,7 +127,7 @@ class Dwells:
             return jax.tree.map(
                 lambda *each: jnp.concatenate(each), *map(of_state, range(len(self.families)))
             )
-        return compute(first, {name: parameters[self._name(0, name)] for name in first.constraints})
+        return compute(first, {name: parameters[self.name(0, name)] for name in first.constraints})
 
     def start(self, means: np.ndarray, step: float) -> dict[str, np.ndarray]:
         """From lengths with these means and a moderate spread."""

@@ -111,7 +111,7 @@ class SemiMarkov(Process):
         self, blocks: Mapping[str, Block], values: Values, arrays: Mapping[str, Array], lanes: int
     ) -> SemiChain:
         return SemiChain(
-            values["initial"] if "initial" in values else self.summaries(blocks, values)[0],
+            values["initial"] if "initial" in values else self._long_run(values, needed=arrays["starts"])[0],
             values["transition"],
             arrays["starts"],
             partial(self.dwells.log_masses, step=self._step),
@@ -148,7 +148,10 @@ class SemiMarkov(Process):
         return self.dwells.start(means, self._step) | {"transition": moves / moves.sum(1, keepdims=True)}
 
     def summaries(self, blocks: Mapping[str, Block], values: Values) -> tuple[Array, Array]:
-        means = self.dwells.means(values, self._step)
+        return self._long_run(values)
+
+    def _long_run(self, values: Values, needed: Array | bool = True) -> tuple[Array, Array]:
+        means = self.dwells.means(values, self._step, needed)
         time = jax.vmap(stationary, -1, -1)(values["transition"]) * means
         return time / time.sum(0), jnp.broadcast_to(jnp.maximum(means, 1 + 1e-9), time.shape)
 
