@@ -50,14 +50,13 @@ def faults(table: pd.DataFrame, chains: int, draws: int, divergences: int) -> li
     if r_hat.empty:
         return ["The chains never moved. Check the priors against the estimates of mj.fit."]
     if r_hat.max() >= MOST_R_HAT:
-        remedy = (
-            "Take more draws" if r_hat.max() < 1.1 else "Try fewer states, firmer priors or a longer warmup"
-        )
         worst = _worst(r_hat[r_hat >= MOST_R_HAT].sort_values(ascending=False), ".3f")
-        found.append(f"r_hat should be below {MOST_R_HAT}, but is {worst}. {remedy}.")
+        found.append(f"r_hat should be below {MOST_R_HAT}, but is {worst}.")
     if ess.min() < LEAST_ESS * chains:
         worst = _worst(ess[ess < LEAST_ESS * chains].sort_values(), ".0f")
-        found.append(f"ess should be at least {LEAST_ESS * chains}, but is {worst}. Take more draws.")
+        found.append(f"ess should be at least {LEAST_ESS * chains}, but is {worst}.")
+    if found:
+        found.append("Take more draws; if that does not help, try a simpler model or firmer priors.")
     if divergences > chains * draws / 1000:
         found.append(
             f"{counted(divergences, 'transition')} diverged, so part of the posterior may be missed. "
@@ -67,7 +66,7 @@ def faults(table: pd.DataFrame, chains: int, draws: int, divergences: int) -> li
 
 
 def _worst(values: pd.Series, style: str) -> str:
-    rest = f" (and so for {len(values) - 3:,} more)" if len(values) > 3 else ""
+    rest = f" ({len(values) - 3:,} more fall short)" if len(values) > 3 else ""
     return ", ".join(f"{value:{style}} for {name}" for name, value in values.iloc[:3].items()) + rest
 
 
