@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 import typer
 
 import movejax as mj
 from movejax.cli.output import check_targets, names_a_file, write_rows
 from movejax.cli.reading import reads_tracks
-from movejax.fitting.saving import load
 from movejax.tracks.wording import listed
 
 Saved = Annotated[
@@ -32,19 +30,23 @@ def decode(
     tracks: mj.Tracks | None = None,
     out: Out = None,
     max_gap: Annotated[
-        str, typer.Option(metavar="12h", description="As for fit, when tracks are put on the fit's grid.")
+        str, typer.Option(metavar="12h", description="A longer time between fixes is a gap.")
     ] = "auto",
 ) -> None:
     """Give each row of some tracks its state. Without FILE, the rows that were fitted."""
     _check(out, ["states", *SUMMARIES], [saved, *(files or [])])
-    result = load(saved)
-    if tracks is not None:
+    result = mj.load(saved)
+    is_trained = isinstance(result, mj.Trained)
+    if tracks is not None and not is_trained:
         tracks = _on_grid(result, tracks, max_gap)
-        for note in tracks.notes:
-            typer.echo(f"Data: {note}", err=True)
-    states = result.decode(tracks)
-    wanted = SUMMARIES if out is not None and not names_a_file(out) else ()
-    more = {name: getattr(result, name)(tracks) for name in wanted if hasattr(result, name)}
+    elif max_gap != "auto" and not is_trained:
+        raise mj.InputError("The fitted rows are on their grid already. Give a FILE, or leave out --max-gap.")
+    for note in () if tracks is None else tracks.notes:
+        typer.echo(f"Data: {note}", err=True)
+    options = {"max_gap": max_gap} if is_trained and max_gap != "auto" else {}
+    states = result.decode(tracks, **options)
+    wanted = SUMMARIES if is_trained and out is not None and not names_a_file(out) else ()
+    more = {name: getattr(result, name)(tracks, **options) for name in wanted}
     write_rows(states, out, "states.csv", **more)
 
 
@@ -60,7 +62,7 @@ def simulate(
 ) -> None:
     """Draw new tracks like those fitted, with their true states."""
     _check(out, ["simulated"], [saved])
-    result = _chosen(load(saved), id)
+    result = _chosen(mj.load(saved), id)
     if not hasattr(result, "simulate"):
         raise mj.InputError(f"{saved} labels tracks, but has no model of movement to draw from. Give a fit.")
     write_rows(result.simulate(steps=steps, tracks=tracks, seed=seed), out, "simulated.csv")
@@ -73,12 +75,15 @@ def _check(out: Path | None, tables: list[str], inputs: list[Path]) -> None:
 
 def _on_grid(result: Any, tracks: mj.Tracks, max_gap: str) -> mj.Tracks:
     """A file holds the original fixes, so they may be put on the fit's grid even if they have their own."""
-    step: pd.Timedelta | None = result.series.rows.step if hasattr(result, "series") else None
-    if step is None and max_gap != "auto":
-        raise mj.InputError("--max-gap is for a fit to one time grid, which this is not. Leave it out.")
-    if step is None or not tracks.has_times or (max_gap == "auto" and tracks.step in (None, step)):
+    fits = result.values() if isinstance(result, Mapping) else [getattr(result, "fit", result)]
+    if max_gap == "auto" and (tracks.step is None or not tracks.has_times):
         return tracks
-    return tracks.regularize(step, max_gap=None if max_gap.lower() == "none" else max_gap)
+    steps = {fit.series.rows.step for fit in fits}
+    if (len(steps) != 1 or None in steps) and max_gap != "auto":
+        raise mj.InputError("--max-gap is for a fit to one time grid, which this is not. Leave it out.")
+    if len(steps) != 1 or None in steps or (max_gap == "auto" and tracks.step in steps):
+        return tracks
+    return tracks.regularize(steps.pop(), max_gap=None if max_gap.lower() == "none" else max_gap)
 
 
 def _chosen(result: Any, id: str | None) -> Any:

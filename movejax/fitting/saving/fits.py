@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from movejax.errors import InputError
+from movejax.fitting.modes import Modes
 from movejax.fitting.saving.optimum import (
     Names,
     check_code,
@@ -15,8 +16,10 @@ from movejax.fitting.saving.optimum import (
     write_optimum,
 )
 from movejax.fitting.search import Search
+from movejax.inference.marginal import MarginalSurface
 from movejax.models.layout import Layout
 from movejax.models.likelihood import Occupancy
+from movejax.models.mixed import with_effects
 from movejax.models.problem import Problem
 from movejax.models.specification import Series, Specification
 
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     from movejax.fitting.result import Fit
 
 
-def write_fit(fit: "Fit", *_: Any) -> dict[str, Any]:
+def write_fit(fit: "Fit") -> dict[str, Any]:
     return {"model": fit.model, "summary": summary_of(fit), **write_findings(fit), "data": fit.series.rows}
 
 
@@ -34,6 +37,7 @@ def write_findings(fit: "Fit") -> dict[str, Any]:
     return {
         "learnt": {"horizon": fit.horizon, "terms": _terms(fit.specification, fit.series)},
         "optimum": write_optimum(search.summit, _names(fit.specification.layout)),
+        "effects": search.summit.effects and Modes.of(search.summit.effects).saved(fit.specification),
         "search": {
             "starts": search.starts,
             "reached": search.reached,
@@ -61,9 +65,13 @@ def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     ]:
         problem.adopt(wider)
     _check_terms(learnt["terms"], _terms(problem.specification, problem.series))
+    problem = with_effects(problem)
     occupancy = np.ravel(Occupancy(**content["states"]))
     names = _names(problem.specification.layout)
     summit = read_optimum(content["optimum"], names, problem.surface.coordinates, occupancy)
+    if isinstance(problem.surface, MarginalSurface):
+        summit = summit._replace(effects=Modes.restored(content["effects"], problem.specification, summit))
+        problem.surface.effects = summit.effects.mode
     check_code(content["model"], problem.surface, summit)
     return problem, Search(summit, **content["search"])
 

@@ -58,10 +58,11 @@ def read_optimum(
 
 
 def check_code(model: Any, surface: Surface, summit: Summit) -> None:
-    """Code that the user supplied must be what was fitted. Any start satisfies an infinite tolerance."""
+    """Code that the user supplied must be what was fitted. With no inverse Hessian, a climb stays put."""
     if fingerprint(model) is not None:
         return
-    saved, loglik = summit.climb.loglik, surface.climb(summit.climb.point, tolerance=np.inf).loglik
+    point, saved = summit.climb.point, summit.climb.loglik
+    loglik = surface.climb(point, inverse=np.zeros((len(point), len(point)))).loglik
     if not abs(loglik - saved) <= 1e-4 + 1e-9 * abs(saved):
         raise InputError(
             f"The model is not the one that was fitted: its log-likelihood is {loglik:.4f}, not {saved:.4f}. "

@@ -3,8 +3,10 @@
 Reading builds only the types that are listed here, and movejax's own models and distributions.
 """
 
+import datetime
 import inspect
 import math
+import os
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, is_dataclass
@@ -41,6 +43,12 @@ class Writer:
                 return value
             case np.bool_():
                 return bool(value)
+            case datetime.timedelta() | np.timedelta64():
+                return self._tagged("duration", _write_duration(pd.Timedelta(value)))
+            case datetime.datetime() | np.datetime64():
+                return self._tagged("time", _write_time(pd.Timestamp(value)))
+            case os.PathLike():
+                return os.fspath(value)
             case Integral():
                 return int(value)
             case Real():
@@ -126,6 +134,10 @@ class Reader:
                 return tuple(fields["items"])
             case "record":  # namedtuple takes only identifiers for names
                 return namedtuple("Record", list(fields["members"]))(**fields["members"])
+            case "time":
+                return _read_time(**fields)
+            case "duration":
+                return pd.Timedelta(np.timedelta64(fields["value"], fields["unit"]))
             case "labels":
                 return np.array(fields["values"])
             case "model" | "distribution":
@@ -169,7 +181,7 @@ def _arguments(distribution: Distribution) -> dict[str, Any]:
     return {**named, **distribution.options} if has_options else named
 
 
-def _write_time(time: pd.Timestamp) -> dict[str, Any]:
+def _write_time(time: Any) -> dict[str, Any]:
     return {"value": time.isoformat(), "zone": tables.zone_name(time.tzinfo)}
 
 
@@ -177,17 +189,11 @@ def _read_time(value: str, zone: str | int | None) -> Any:
     return pd.Timestamp(value) if zone is None else pd.Timestamp(value).tz_convert(tables.zone_named(zone))
 
 
-def _write_duration(duration: pd.Timedelta) -> dict[str, Any]:
+def _write_duration(duration: Any) -> dict[str, Any]:
     return {"value": int(duration.to_timedelta64().view(np.int64)), "unit": duration.unit}
 
 
 _TYPES: dict[str, tuple[type, Callable[[Any], Mapping[str, Any]], Callable[..., Any]]] = {
-    "time": (pd.Timestamp, _write_time, _read_time),
-    "duration": (
-        pd.Timedelta,
-        _write_duration,
-        lambda value, unit: pd.Timedelta(np.timedelta64(value, unit)),
-    ),
     "table": (pd.DataFrame, tables.write_table, tables.read_table),
     "series": (
         pd.Series,
