@@ -27,11 +27,15 @@ CAPTIONS = {
         "a formula with a covariate",
         "Bands are 95% intervals. The other covariates are held at their means or commonest levels.",
     ),
+    "individuals": Caption(
+        "a formula with random effects, such as (1 | id)",
+        "Each level's departure from the population, on the link scale.",
+    ),
     "residuals": Caption(
         "a fitted model whose distributions have a CDF",
         "If the model is right, the quantiles lie on the line and most correlations inside the band.",
     ),
-    "estimates": Caption("a batch, or a custom model", "Lines are 95% intervals."),
+    "estimates": Caption("a batch, or a custom model", "Dots are estimates, and lines their 95% intervals."),
     "traces": Caption(
         "a posterior from mj.sample",
         "Each shade is a chain. Chains that have mixed overlap, with no drift and like histograms.",
@@ -50,10 +54,11 @@ CAPTIONS = {
 SECTIONS = {
     "Models compared": ("scores",),
     "Right and wrong": ("confusion", "calibration"),
+    "Estimates side by side": ("estimates",),
     "Where and when": ("map", "states"),
     "What each state does": ("histograms", "dwell"),
     "Covariate effects": ("effects",),
+    "Random effects": ("individuals",),
     "Residuals": ("residuals",),
-    "Estimates side by side": ("estimates",),
     "Posterior traces": ("traces",),
 }

@@ -88,7 +88,12 @@ def picture(panel: Panel, columns: int) -> Picture:
     """For a page with this many columns, and without the legend, which the page has."""
     title = panel.title.replace(r"\$", "$")
     if panel.wide:
-        return Picture(title, True, _address(panel, 2.05 * WIDTH), _address(panel, 0.85 * WIDTH))
+        return Picture(
+            title,
+            True,
+            _address(panel, 2.05 * WIDTH),
+            _address(panel._replace(height=0.85 * panel.height), 0.85 * WIDTH),
+        )
     if columns > 2:
         return Picture(title, False, _address(panel._replace(height=0.9 * panel.height), 0.78 * WIDTH), None)
     return Picture(title, False, _address(panel, WIDTH), None)

@@ -76,7 +76,7 @@ def _gallery(subject: Subject, heading: str, kinds: tuple[str, ...]) -> Gallery:
     plots = subject.plots
     panels = {kind: plots[kind]() for kind in kinds if kind in plots}
     if len(panels.get("map", ())) == 1:
-        panels["map"] = [panels["map"][0]._replace(wide=True)]
+        panels["map"] = [panels["map"][0]._replace(wide=True, height=5.0)]
     shown = [panel for own in panels.values() for panel in own[:MOST_IN_A_PAGE]]
     columns = columns_for(shown)
     return Gallery(

@@ -34,6 +34,7 @@ class Decoded:
     probabilities: np.ndarray  # [states, rows]; zero where a row has no state
     path: np.ndarray  # positions in `labels`; −1 where a row has no state
     modelled: Mapping[str, Variable] = field(default_factory=dict)
+    fixes: pd.DataFrame | None = None  # the raw ones, if the rows hold corrected positions
 
     @classmethod
     def of(
@@ -41,13 +42,14 @@ class Decoded:
         table: pd.DataFrame,
         rows: Rows,
         labels: Sequence[Hashable],
-        modelled: Mapping[str, Variable] | None = None,
+        modelled: Mapping[str, Variable],
+        fixes: pd.DataFrame | None = None,
     ) -> Self:
         """From the result of a `decode()` of these rows."""
         table = table if rows.order is None else table.iloc[rows.order]
         probabilities = np.nan_to_num(table[[f"p_{label}" for label in labels]].to_numpy(float).T)
         path = pd.Index(labels).get_indexer(table["state"])
-        return cls(rows, tuple(labels), probabilities, path, modelled or {})
+        return cls(rows, tuple(labels), probabilities, path, modelled, fixes)
 
     @property
     def moves(self) -> bool:
@@ -58,11 +60,10 @@ class Decoded:
     def variables(self) -> dict[str, Variable]:
         if not self.moves or self.modelled:
             return dict(self.modelled)
-        displacements = self.rows.displacements
-        return {
-            "step": Variable("step", displacements.steps),
-            "turn": Variable("turn", displacements.turns, "angle"),
-        }
+        steps, turns = self.rows.displacements.steps, self.rows.displacements.turns
+        if self.rows.step is None and self.step_seconds:  # as if each had taken the typical time
+            steps = steps * self.step_seconds / (3600 * self.rows.hours)
+        return {"step": Variable("step", steps), "turn": Variable("turn", turns, "angle")}
 
     @cached_property
     def seen(self) -> np.ndarray:

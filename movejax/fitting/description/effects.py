@@ -12,12 +12,14 @@ from movejax.models.specification import Specification
 
 POINTS = 60
 MOST_LEVELS = 30
+MOST_INDIVIDUALS = 15
 
 
 class Curve(NamedTuple):
     state: int | None  # that gives it its colour
     target: int | None  # of a transition
     table: pd.DataFrame  # estimate, lower and upper at each value
+    individuals: np.ndarray  # [level of a random effect, value]: the estimates
 
 
 class Effect(NamedTuple):
@@ -30,12 +32,18 @@ class Effect(NamedTuple):
     curves: list[Curve]
 
 
+def covariates_of(specification: Specification) -> list[str]:
+    return [name for name in specification.variables if name not in specification.groups]
+
+
 def effects(specification: Specification, predict: Callable[[pd.DataFrame], pd.DataFrame]) -> list[Effect]:
     training = covariates(specification.training, specification.variables, specification.model.tz)[0]
     factors = {name for coding in specification.codings.values() for name in coding.levels}
     angles = {block.name for block in specification.layout.blocks.values() if block.constraint == angle}
+    group = next(iter(specification.groups), None)
+    levels = [None, *training[group].drop_duplicates()[:MOST_INDIVIDUALS]] if group else [None]
     found = []
-    for name in specification.variables:
+    for name in covariates_of(specification):
         column = training[name]
         is_factor = name in factors or column.dtype.kind not in "fiu"
         if is_factor:
@@ -43,15 +51,22 @@ def effects(specification: Specification, predict: Callable[[pd.DataFrame], pd.D
         else:
             values = np.linspace(*column.quantile([0.005, 0.995]), POINTS)
         # Padded to one length, so that all covariates share compiled code.
-        table = predict(pd.DataFrame({name: np.resize(values, POINTS)}).infer_objects())
-        tables = {
-            str(parameter): own[: len(values)] for parameter, own in table.groupby("parameter", sort=False)
-        }
+        grid = pd.DataFrame({name: np.tile(np.resize(values, POINTS), len(levels))}).infer_objects()
+        table = predict(
+            grid.assign(**{group: np.repeat(np.array(levels, object), POINTS)}) if group else grid
+        )
+        tables = {str(parameter): own for parameter, own in table.groupby("parameter", sort=False)}
         for quantity, detail, members in _groups(specification):
-            curves = [Curve(state, target, tables[entry]) for entry, state, target in members]
+            curves = [_curve(state, target, tables[entry], len(values)) for entry, state, target in members]
             if any(_changes(curve.table["estimate"].to_numpy()) for curve in curves):
                 found.append(Effect(name, values, is_factor, quantity in angles, quantity, detail, curves))
     return found
+
+
+def _curve(state: int | None, target: int | None, table: pd.DataFrame, count: int) -> Curve:
+    """The population's rows come first, then each individual's."""
+    estimates = table["estimate"].to_numpy().reshape(-1, POINTS)[:, :count]
+    return Curve(state, target, table[:count], estimates[1:][(estimates[1:] != estimates[0]).any(1)])
 
 
 def _changes(estimates: np.ndarray) -> bool:

@@ -1,6 +1,6 @@
 """A model at its estimates on some data: the states, and the parameters row by row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,13 @@ import pandas as pd
 
 from movejax.distributions import Categorical, Distribution
 from movejax.distributions.base import ANGLES
-from movejax.fitting import decoding
+from movejax.fitting import decoding, positions
 from movejax.fitting.description.decoded import Decoded, Variable
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import wrap
 from movejax.models.correlated_walk import CorrelatedWalk
-from movejax.models.likelihood import Likelihood
+from movejax.models.layout import Layout
+from movejax.models.rows import Rows
 from movejax.models.specification import Series, Specification
 from movejax.models.streams import Stream, Streams
 
@@ -31,7 +32,16 @@ class Fitted:
         table = self.table
         if table is None:
             table = decoding.decode(self.specification, self.coefficients, self.series, "viterbi")
-        return Decoded.of(table, self.series.rows, self.specification.model.states.labels, self._variables())
+        rows, labels = self.series.rows, self.specification.model.states.labels
+        if not self.is_latent:
+            return Decoded.of(table, rows, labels, self._variables())
+        fixes = positions.fixes(self.specification, self.coefficients, self.series)
+        return Decoded.of(table, _corrected(rows, table), labels, {}, fixes)
+
+    @property
+    def is_latent(self) -> bool:
+        """Whether the true positions are, so that the series holds only a guide to them."""
+        return positions.has_latent_positions(self.series)
 
     @property
     def walk(self) -> CorrelatedWalk | None:
@@ -47,20 +57,22 @@ class Fitted:
     @property
     def has_densities(self) -> bool:
         """Whether the model says how each of its variables is distributed."""
-        return bool(self.walk or self.streams)
+        return bool(self.walk or self.streams) and not self.is_latent
 
     @property
     def has_cdfs(self) -> bool:
         families = (getattr(own.distribution, "base", own.distribution) for own in self.streams.values())
-        return self.has_densities and all(type(own).cdf is not Distribution.cdf for own in families)
+        return bool(self.walk or self.streams) and all(
+            type(own).cdf is not Distribution.cdf for own in families
+        )
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """NumPy arrays by block, shaped [*block.shape, rows or 1], from the program that residuals use."""
-        likelihood, rows = self.specification.likelihood, len(self.series.rows)
-        run = compiled(Likelihood.forecast, likelihood)
-        _, values = run(self.coefficients, likelihood.pack(self.series.arrays))
-        return {name: likelihood.unpack(value, rows) for name, value in values.items()}
+        """NumPy arrays by block, shaped [*block.shape, rows or 1]."""
+        values = compiled(Layout.values, self.specification.layout)(
+            self.coefficients, self.series.arrays.get("design")
+        )
+        return {name: np.asarray(value) for name, value in values.items()}
 
     def residuals(self) -> dict[str, np.ndarray]:
         """By variable, in the rows' own order."""
@@ -78,6 +90,15 @@ class Fitted:
             return {}
         streams = self.streams
         return {name: _variable(name, y, streams.get(name)) for name, y in self.series.observed.items()}
+
+
+def _corrected(rows: Rows, table: pd.DataFrame) -> Rows:
+    """With no position where the steps on both sides have no fix: there the mean track is invented."""
+    assert rows.tracks is not None
+    has_fixes = table["fixes"].to_numpy() > 0
+    anchored = has_fixes | (np.roll(has_fixes, 1) & ~rows.starts)
+    frame = rows.frame.assign(x=table["x"].where(anchored), y=table["y"].where(anchored))
+    return Rows(frame, rows.starts, replace(rows.tracks, frame=frame), rows.step, rows.notes)
 
 
 def _variable(name: str, values: np.ndarray, stream: Stream | None) -> Variable:

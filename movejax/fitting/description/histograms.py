@@ -76,8 +76,11 @@ def _of_stream(fitted: Fitted, drawn: Histogram) -> tuple[np.ndarray, np.ndarray
     width = grid * np.log(edges[1] / edges[0]) if drawn.logarithmic else edges[1] - edges[0]
     weights = fitted.decoded.probabilities * ~np.isnan(drawn.variable.values)
     parameters = stream.parameters(fitted.values)
-    varies = any(own.shape[-1] > 1 for own in parameters.values())
-    picks = [typical_rows(own, ROWS if varies else 1) for own in weights]
+    picks = [np.zeros(1, int)] * len(weights)
+    if varying := [own for own in parameters.values() if own.shape[-1] > 1]:
+        # Rows spread evenly through a parameter's values stand for all far better than random ones.
+        orders = (np.argsort(own.reshape(-1, own.shape[-1])[0]) for own in varying[0])
+        picks = [order[typical_rows(own[order], ROWS)] for order, own in zip(orders, weights, strict=True)]
     sampled = {
         name: np.array([value[state].take(rows, -1, mode="clip") for state, rows in enumerate(picks)])
         for name, value in parameters.items()

@@ -43,4 +43,4 @@ def duration(rows: float, decoded: Decoded) -> str:
 
 def state_name(label: object) -> str:
     """'State 1', or the user's own name."""
-    return label if isinstance(label, str) and not label.isdigit() else f"State {label}"
+    return f"State {label}" if str(label).isdigit() else str(label)

@@ -23,7 +23,7 @@ class Portrait(NamedTuple):
     facts: dict[str, str]
 
 
-def portraits(decoded: Decoded, jittery: Collection[int] = ()) -> list[Portrait]:
+def portraits(decoded: Decoded, jittery: Collection[int | None] = ()) -> list[Portrait]:
     states = range(len(decoded.labels))
     facts: list[dict[str, str]] = [{} for _ in states]
     words: list[list[str]] = [[] for _ in states]

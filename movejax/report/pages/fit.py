@@ -1,19 +1,23 @@
 """The report of a maximum-likelihood fit of a model with states."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from movejax.fitting.description.decoded import Decoded
-from movejax.fitting.description.effects import effects
+from movejax.fitting.description.effects import covariates_of, effects
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.description.residual_checks import ResidualCheck, check_residuals
+from movejax.fitting.result import Fit
 from movejax.report.pages.checks import residual_checks, state_checks
 from movejax.report.pages.states import StatesSubject
 from movejax.report.pages.subject import Check, Level, Plots, Table
 from movejax.report.panels import Panel
 from movejax.report.plots.effects import effect_panel
+from movejax.report.plots.estimates import individual_panels
 from movejax.report.plots.residuals import residual_panels
 from movejax.tracks.wording import counted
 
@@ -25,6 +29,10 @@ OTHER_SHAPES = "Try another state, or another distribution."
 
 
 class FitSubject(StatesSubject):
+    @property
+    def fit(self) -> Fit:
+        return self.result
+
     @cached_property
     def fitted(self) -> Fitted:
         return Fitted(*self.result._on(self.data))
@@ -60,23 +68,39 @@ class FitSubject(StatesSubject):
     @property
     def plots(self) -> Plots:
         plots = super().plots
-        if self.fitted.specification.variables:
+        if covariates_of(self.fitted.specification):
             plots["effects"] = self._effects
+        if len(self.random_effects):
+            plots["individuals"] = lambda: individual_panels(self.random_effects, self.labels)
         if self.fitted.has_cdfs:
             plots["residuals"] = lambda: residual_panels(self.residuals)
         return plots
 
+    @property
+    def random_effects(self) -> pd.DataFrame:
+        return self.result.effects
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.fit.notes
+
+    def caption(self, kind: str) -> str:
+        thin = " Thin lines are individuals." * (kind == "effects" and len(self.random_effects) > 0)
+        return super().caption(kind) + thin
+
     def _effects(self) -> list[Panel]:
-        specification = self.result.specification
+        specification = self.fit.specification
         found = effects(specification, self.result.predict)
         return [effect_panel(effect, self.labels, specification.unit) for effect in found]
 
     @property
-    def tables(self) -> list[Table]:
+    def units_note(self) -> str:
         unit = self.fitted.specification.unit
-        note = likelihood_note(self.result) + (
-            f" Distances are in {unit}, angles in radians." if unit else ""
-        )
+        return f"Distances are in {unit}, angles in radians." if unit else ""
+
+    @property
+    def tables(self) -> list[Table]:
+        note = f"{likelihood_note(self.result)} {self.units_note}"
         return [Table.of("Estimates", self.result.estimates, note), *self.shares_by_track()]
 
 

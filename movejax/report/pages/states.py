@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,9 @@ class StatesSubject(Subject):
 
     @property
     def plots(self) -> Plots:
+        return self.state_plots()
+
+    def state_plots(self) -> Plots:
         decoded, chosen, bouts = self.decoded, self._chosen(), self.decoded.bouts
         plots: Plots = {}
         if decoded.rows.tracks is not None and not np.isnan(decoded.rows.positions[0][chosen]).all():
@@ -68,6 +72,8 @@ class StatesSubject(Subject):
         return plots
 
     def caption(self, kind: str) -> str:
+        if kind == "map" and self.decoded.fixes is not None:
+            return "The track is corrected for error. Grey dots are raw fixes, and crosses implausible ones."
         if kind == "histograms" and not (self.fitted and self.fitted.has_densities):
             return "Each bar is shared out among the states by their probabilities."
         return "" if kind == "dwell" and not self.fitted else super().caption(kind)
@@ -90,17 +96,8 @@ class StatesSubject(Subject):
         ids = self.decoded.rows.ids
         if self.track is None:
             return np.ones(len(ids), bool)
-        several = isinstance(self.track, Iterable) and not isinstance(self.track, str)
-        wanted, names = (
-            [str(own) for own in (self.track if several else [self.track])],
-            ids.categories.astype(str),
-        )
-        present = names[np.unique(ids.codes)]
-        if (unknown := [own for own in wanted if own not in present]) or not wanted:
-            raise InputError(
-                f"There is no track {listed(unknown) or 'named'}. The ids are {listed(present)}."
-            )
-        return names.isin(wanted)[ids.codes]
+        names = ids.categories.astype(str)
+        return names.isin(chosen_ids(self.track, list(names[np.unique(ids.codes)])))[ids.codes]
 
     def _histograms(self) -> list[Panel]:
         decoded = self.decoded
@@ -124,3 +121,11 @@ def data_facts(rows: Rows) -> list[str]:
         days = dict.fromkeys(f"{time:%Y-%m-%d}" for time in rows.frame["time"].agg(["min", "max"]).dropna())
         facts.append(" to ".join(days))
     return facts
+
+
+def chosen_ids(track: Any, present: list[str]) -> list[str]:
+    several = isinstance(track, Iterable) and not isinstance(track, str)
+    wanted = list(dict.fromkeys(str(own) for own in (track if several else [track])))
+    if (unknown := [own for own in wanted if own not in present]) or not wanted:
+        raise InputError(f"There is no track {listed(unknown) or 'named'}. The ids are {listed(present)}.")
+    return wanted

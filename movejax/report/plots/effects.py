@@ -41,6 +41,8 @@ def _draw(effect: Effect, measure: str, axes: Axes) -> None:
             axes.plot(shifted, estimate, "o", color=own, markersize=4)
         else:
             axes.fill_between(places, lower, upper, color=own, alpha=0.2, linewidth=0)
+            if not effect.is_angle:
+                axes.plot(places, curve.individuals.T, color=own, linewidth=0.5, alpha=0.6)
             axes.plot(places, estimate, color=own, linewidth=1.8)
     if effect.is_factor:
         names = [plain(value, 12) for value in effect.values]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from movejax.models.formulas import INTERCEPT
 from movejax.report.panels import Panel
 from movejax.report.style import GREY, colour, make_logarithmic, plain, state_key
 
@@ -62,6 +63,16 @@ def batch_panels(estimates: pd.DataFrame, labels: Sequence[Hashable]) -> list[Pa
     ]
 
 
+def individual_panels(effects: pd.DataFrame, labels: Sequence[Hashable]) -> list[Panel]:
+    """From the `effects` of a fit."""
+    panels = []
+    for _, table in effects.groupby(["term", "factor"], sort=False):
+        term, factor = table[["term", "factor"]].iloc[0]
+        names = table["parameter"] + ("" if term == INTERCEPT else f".{term}") + f" by {factor}"
+        panels += batch_panels(table.set_index([table["level"], names]), labels)
+    return panels
+
+
 def _draw_batch(members: dict[int | None, pd.DataFrame], axes: Axes) -> None:
     """Few tracks are named. Many are ranked, each state by itself."""
     everything = pd.concat(members.values())
@@ -87,7 +98,7 @@ def _draw_batch(members: dict[int | None, pd.DataFrame], axes: Axes) -> None:
         axes.set_yticks(range(count), [plain(name, 16) for name in everything.index[:count]])
         axes.set_ylim(count - 0.5, -0.5)
     else:
-        axes.set(ylabel="Tracks, ranked (%)", ylim=(0, 100))
+        axes.set(ylabel="Rank (%)", ylim=(0, 100))
     _frame(axes, everything)
 
 

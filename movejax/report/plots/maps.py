@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, TextArea, VPacker
@@ -12,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from movejax.fitting.description.decoded import Decoded
 from movejax.fitting.description.measures import number
 from movejax.report.panels import Panel
-from movejax.report.style import colour, pixel_colours, plain, state_key
+from movejax.report.style import GREY, colour, pixel_colours, plain, state_key
 
 MOST_MARKERS = 20_000  # more fixes are drawn as an image
 PIXELS = 500
@@ -59,6 +60,8 @@ def _draw(decoded: Decoded, all_x: np.ndarray, own: np.ndarray, axes: Axes) -> N
         joined = (np.diff(own) == 1) & ~rows.starts[own[1:]]
         joined &= (np.abs(np.diff(x)) < 180) | (not rows.geographic)
         _trace(axes, x, y, path, joined, len(decoded.labels))
+    if decoded.fixes is not None:
+        _underlay(axes, decoded.fixes[decoded.fixes["id"].isin(rows.ids[own].unique())], rows.geographic, x)
     axes.set_aspect(1 / squeeze, "datalim")
     axes.xaxis.set_major_locator(MaxNLocator(4 if np.ptp(x) > 0.05 else 3, steps=[1, 2, 5, 10]))
     if rows.geographic:
@@ -104,6 +107,17 @@ def _paint(axes: Axes, x: np.ndarray, y: np.ndarray, path: np.ndarray, states: i
     axes.use_sticky_edges = False
     axes.imshow(image, origin="lower", extent=extent, interpolation="antialiased")
     axes.autoscale()
+
+
+def _underlay(axes: Axes, fixes: pd.DataFrame, geographic: bool, track_x: np.ndarray) -> None:
+    """Raw fixes. They do not widen the map, as one can be an ocean away."""
+    fixes = fixes[:: 1 + len(fixes) // MOST_MARKERS]
+    x, y, wrong = (fixes[name].to_numpy() for name in ("x", "y", "implausible"))
+    if geographic:
+        x = x - 360 * np.round((x - (track_x.min() + track_x.max()) / 2) / 360)
+    for among, marker, size in ((~wrong, ".", 2.5), (wrong, "x", 4)):
+        dots = Line2D(x[among], y[among], linestyle="", marker=marker, markersize=size, color=GREY, alpha=0.5)
+        axes.add_artist(dots).set(zorder=-1, rasterized=True, in_layout=False)
 
 
 def _degrees(value: float, sides: str) -> str:

@@ -23,7 +23,7 @@ def timeline_panels(decoded: Decoded, chosen: np.ndarray) -> list[Panel]:
     if len(tracks) > MOST_TRACKS:
         title = f"State probabilities: {MOST_TRACKS} of {len(tracks):,} tracks"
         tracks = sorted(sorted(tracks, key=len, reverse=True)[:MOST_TRACKS], key=min)
-    height = max(2.0, 1.0 + 0.3 * len(tracks))
+    height = max(2.0, 1.3 + 0.21 * len(tracks))
     return [Panel(title, partial(_draw, decoded, tracks), state_key(decoded.labels), True, height)]
 
 
