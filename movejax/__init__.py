@@ -38,8 +38,10 @@ from movejax.fitting.correction import correct
 from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.fit import fit
 from movejax.fitting.noise import add_error
+from movejax.fitting.posterior import Posterior
 from movejax.fitting.pure import Pure
 from movejax.fitting.result import Fit
+from movejax.fitting.sample import sample
 from movejax.fitting.saving import load
 from movejax.fitting.simulation import simulate
 from movejax.inference.compiling import Compiled as jit
@@ -58,6 +60,7 @@ from movejax.inference.constraints import (
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
 from movejax.models.custom import Custom
 from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
+from movejax.models.priors.families import Dirichlet
 from movejax.supervised.evaluation import Evaluation, evaluate
 from movejax.supervised.trained import Trained
 from movejax.supervised.training import train
@@ -74,6 +77,7 @@ __all__ = [
     "Categorical",
     "Custom",
     "CustomFit",
+    "Dirichlet",
     "Distribution",
     "Evaluation",
     "Exponential",
@@ -94,6 +98,7 @@ __all__ = [
     "Normal",
     "NormalMixture",
     "Poisson",
+    "Posterior",
     "Pure",
     "StepTurn",
     "StudentT",
@@ -121,6 +126,7 @@ __all__ = [
     "random",
     "read_tracks",
     "real",
+    "sample",
     "sample_path",
     "simplex",
     "simulate",

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import movejax as mj
+from movejax.cli import bayes as posterior
 from movejax.cli.batch import fit_each
 from movejax.cli.models import build_model
 from movejax.cli.output import check_folder, report
@@ -92,6 +93,18 @@ def fit(
     device: Annotated[
         str | None, _option("Fitting", "NAME", "cpu, gpu or gpu:1. Default: a GPU if JAX has one.")
     ] = None,
+    bayes: Annotated[
+        bool,
+        typer.Option(
+            "--bayes", description="Sample the posterior. --out adds draws.csv.", rich_help_panel="Posterior"
+        ),
+    ] = False,
+    chains: Annotated[int | None, _option("Posterior", "N", "Default: 4.")] = None,
+    draws: Annotated[int | None, _option("Posterior", "N", "From each chain. Default: 1000.")] = None,
+    prior: Annotated[
+        list[str] | None,
+        _option("Posterior", "PRIOR", "'paper', or such as 'gamma ~ beta(2, 2)'. Repeatable."),
+    ] = None,
     each: Annotated[
         bool,
         typer.Option(
@@ -104,7 +117,12 @@ def fit(
     scheduler: Annotated[str | None, _option("Batch", "ADDRESS", "Fit on this Dask cluster.")] = None,
 ) -> None:
     """Fit a model to tracks, pooled or each alone. Exit status: 0 done, 2 bad input, 3 not converged."""
-    check_folder(out, files)
+    check_folder(out, files, posterior.FILES * bayes)
+    sampling = posterior.sampling_options(bayes, chains, draws, prior)
+    if bayes and each:
+        raise mj.InputError(
+            "--bayes samples one pooled model. Leave out --each, or run it on each track's file."
+        )
     if not each and (workers is not None or scheduler):
         raise mj.InputError(
             "--workers and --scheduler share out the fits of --each. Add it, or leave them out."
@@ -135,4 +153,7 @@ def fit(
     }
     if each:
         fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
-    report(mj.fit(chosen, tracks, **options), out)
+    if bayes:
+        posterior.sample(chosen, tracks, out, **options, **sampling)
+    else:
+        report(mj.fit(chosen, tracks, **options), out)

@@ -5,6 +5,7 @@ from typing import Any
 
 import movejax as mj
 from movejax import distributions
+from movejax.models.dwell import DwellOption, Dwells
 from movejax.models.model import Model
 from movejax.tracks.wording import listed
 
@@ -34,9 +35,9 @@ def build_model(
     }
     by_parameter = _formulas(formulas)
     if dwell or kind == "hsmm":
-        on_dwell = {name: by_parameter.pop(name) for name in [*by_parameter] if name.startswith("dwell.")}
-        each = [_dwell(family.strip(), on_dwell) for family in (dwell or "negative-binomial").split(",")]
-        options["dwell"] = each if len(each) > 1 else each[0]
+        names = [name for name in by_parameter if name.partition(".")[0] in ("dwell", "duration")]
+        on_dwell = {name: by_parameter.pop(name) for name in names}
+        options["dwell"] = _dwells(dwell or "negative-binomial", labels, on_dwell)
     if kind == "hmmm":
         _check_owners(by_parameter, ("gamma", "theta", "sigma_x", "sigma_y"))
         return mj.HMMM(labels, **by_parameter, **options)
@@ -59,6 +60,25 @@ def _formulas(items: list[str]) -> dict[str, Any]:
             raise mj.InputError(f"--formula is given both for all states of {name} and for one. Keep either.")
         formulas[name] = formulas.get(name, {}) | {state: f"~ {text}"} if state else f"~ {text}"
     return formulas
+
+
+def _dwells(text: str, states: int | list[str], formulas: Mapping[str, Any]) -> DwellOption:
+    """One family for all states, or one each. A formula goes to the states that have its parameter."""
+    families = [family.strip() for family in text.split(",")]
+    plain = Dwells.of([_dwell(family, {}) for family in families], len(families))
+    names = [{plain.name(state, p): p for p in own.constraints} for state, own in enumerate(plain.families)]
+    _check_owners(formulas, {name: None for own in names for name in own})
+    if len(families) == 1:
+        return _dwell(families[0], formulas)
+    labels = states if isinstance(states, list) else [str(state + 1) for state in range(len(families))]
+    chosen: list[dict[str, str]] = [{} for _ in families]
+    for name, given in formulas.items():
+        owners = {label: state for state, label in enumerate(labels[: len(names)]) if name in names[state]}
+        by_state = given if isinstance(given, dict) else dict.fromkeys(owners, given)
+        _check_owners([f"{name}[{label}]" for label in by_state], [f"{name}[{label}]" for label in owners])
+        for label, formula in by_state.items():
+            chosen[owners[label]][f"dwell.{names[owners[label]][name]}"] = formula
+    return list(map(_dwell, families, chosen))
 
 
 def _dwell(family: str, formulas: Mapping[str, str]) -> mj.Distribution:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -51,6 +51,14 @@ class Summit(NamedTuple):
     coefficient_spread: Spread
     effects: Any = None  # the random effects, if the surface integrates any out
 
+    @classmethod
+    def of(cls, climb: Climb, derivatives: np.ndarray) -> Self:
+        size, reported = len(climb.point), len(climb.point) + len(climb.coefficients)
+        values, slopes = derivatives[:, 0], derivatives[:, 1:]
+        curvature = Curvature(values[:size], slopes[:size])
+        spreads = curvature.spread(slopes[reported:]), curvature.spread(slopes[size:reported])
+        return cls(climb, curvature, values[reported:], *spreads)
+
 
 @dataclass
 class Surface:
@@ -95,14 +103,9 @@ class Surface:
         )
 
     def examine(self, climb: Climb) -> Summit:
-        table = self._derivatives(climb.point)
-        size, reported = len(climb.point), len(climb.point) + len(climb.coefficients)
-        values, slopes = table[:, 0], table[:, 1:]
-        curvature = Curvature(values[:size], slopes[:size])
-        spreads = curvature.spread(slopes[reported:]), curvature.spread(slopes[size:reported])
-        return Summit(climb, curvature, values[reported:], *spreads)
+        return Summit.of(climb, self.derivatives(climb.point))
 
-    def _derivatives(self, point: np.ndarray) -> np.ndarray:
+    def derivatives(self, point: np.ndarray) -> np.ndarray:
         return np.asarray(compiled(derivatives, self.likelihood)(point, self.coordinates.chart, self.data))
 
     def settle(self, climb: Climb) -> Summit:

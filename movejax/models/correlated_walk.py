@@ -35,9 +35,11 @@ class CorrelatedWalk(Observation):
 
     def blocks(self, states: Axis) -> list[Block]:
         options, sigma_axes = self.options, (states,) if self.sigma_by_state else ()
+        # As a point in the plane, γ and θ are better determined than as a logit and an angle.
+        up, across = (1, 0.5) if options["gamma"] is options["theta"] is None else (0.2, 0.2)
         return [
-            Block.of("gamma", unit, (states,), options["gamma"], information=0.2),
-            Block.of("theta", angle, (states,), options["theta"], information=0.2),
+            Block.of("gamma", unit, (states,), options["gamma"], information=up),
+            Block.of("theta", angle, (states,), options["theta"], information=across),
             *(Block.of(name, positive, sigma_axes, options[name], 1.7) for name in ("sigma_x", "sigma_y")),
         ]
 
@@ -89,21 +91,26 @@ class CorrelatedWalk(Observation):
 
     def features(self, observed: Observed) -> np.ndarray:
         move, previous = observed["move"], observed["previous"]
-        size = np.abs(move) ** 2 + np.abs(previous) ** 2
-        size += 0.2 * np.nanmean(size) + 1e-300
-        turn = move * previous.conj() / size
-        return np.array([-turn.real, turn.imag, *([np.log(size)] if self.sigma_by_state else [])])
+        size = _square(move) + _square(previous)
+        seen = size[size >= 0]
+        size += 0.2 * seen.sum() / max(len(seen), 1) + 1e-300
+        turn = move * previous.conj()
+        return np.array(
+            [-turn.real / size, turn.imag / size, *([np.log(size)] if self.sigma_by_state else [])]
+        )
 
     def start(self, observed: Observed, members: np.ndarray) -> dict[str, np.ndarray]:
-        seen = ~np.isnan(observed["move"])
-        move, previous, weights = observed["move"][seen], observed["previous"][seen], members[:, seen] + 1e-6
+        move, previous, weights = observed["move"], observed["previous"], members + 1e-6
+        if (missing := np.isnan(move)).any():
+            move, previous, weights = move[~missing], previous[~missing], weights[:, ~missing]
         product = move * previous.conj()
-        slope = (weights @ product.real + 1j * (weights @ product.imag)) / (weights @ np.abs(previous) ** 2)
+        slope = (weights @ product.real + 1j * (weights @ product.imag)) / (weights @ _square(previous))
         errors = move - slope[:, None] * previous
-        squares, counts = (weights * np.array([errors.real, errors.imag]) ** 2).sum(2), weights.sum(1)
+        squares = np.array([np.vecdot(weights, errors.real**2), np.vecdot(weights, errors.imag**2)])
+        counts = weights.sum(1)
         sigma = np.sqrt(squares / counts if self.sigma_by_state else squares.sum(1) / counts.sum())
-        gamma = np.clip(np.abs(slope), 0.05, 0.85)
-        return {"gamma": gamma, "theta": np.angle(slope), "sigma_x": sigma[0], "sigma_y": sigma[1]}
+        gamma, theta = np.minimum(np.maximum(np.abs(slope), 0.05), 0.85), np.arctan2(slope.imag, slope.real)
+        return {"gamma": gamma, "theta": theta, "sigma_x": sigma[0], "sigma_y": sigma[1]}
 
     def cumulative(self, values: HostValues, observed: Observed) -> dict[str, Cumulative]:
         error = observed["move"] - _multiplier(values) * observed["previous"]
@@ -122,3 +129,8 @@ class CorrelatedWalk(Observation):
 
 def _multiplier(values: HostValues) -> np.ndarray:
     return values["gamma"] * np.exp(1j * values["theta"])
+
+
+def _square(move: np.ndarray) -> np.ndarray:
+    """Of its length; several times quicker than through `abs`."""
+    return move.real**2 + move.imag**2

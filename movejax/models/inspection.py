@@ -1,9 +1,10 @@
 """What the states are like where a climb ended: in order, collapsed, or fitted to noise."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class Inspector:
     barred: np.ndarray | None  # the states that each row is known not to be in
 
     def occupancy(self, climb: Climb) -> Occupancy:
-        return Occupancy(*climb.extra.reshape(len(Occupancy._fields), -1))
+        fields = climb.extra.reshape(len(Occupancy._fields), -1)
+        return Occupancy(fields[0], fields[1], fields[2], fields[3])  # unpacking an array is slow
 
     def has_empty_state(self, climb: Climb) -> bool:
         return bool(self.occupancy(climb).rows.min() < EMPTY)
@@ -42,8 +44,18 @@ class Inspector:
         if any(climb.coefficients[position] > limit for position, limit in self._tie_limits.items()):
             return True
         _, _, rows, log_density = self.occupancy(climb)
+        if min(rows.tolist()) >= FEW_ROWS:
+            return False
         few = (rows < FEW_ROWS) & (rows > EMPTY)
         return bool(few.any() and (log_density[few] > rows @ log_density / rows.sum() + SHARP).any())
+
+    def is_ordinary(self, climb: Climb) -> bool:
+        """Whether every state has plenty of rows, and they are in order as they stand."""
+        rows, level = (field.tolist() for field in self.occupancy(climb)[:2])
+        rising = all(high >= low for low, high in pairwise(level))
+        return (
+            rising and min(rows) >= FEW_ROWS and math.isfinite(climb.loglik) and not self.is_collapsed(climb)
+        )
 
     def winds_round(self, climb: Climb) -> bool:
         """Whether a formula swings an angle round the circle, as it can to fit any noise."""
@@ -55,14 +67,14 @@ class Inspector:
 
     def is_ordered(self, climb: Climb) -> bool:
         """Whether the states that are in use, and not named by known rows, rise in level."""
-        occupancy = self.occupancy(climb)
-        levels = occupancy.level[self._unnamed][occupancy.rows[self._unnamed] > EMPTY]
-        return bool((levels[1:] >= levels[:-1] - 1e-6 * np.abs(levels[:-1])).all())
+        rows, level, _, _ = self.occupancy(climb)
+        levels = [level.item(state) for state in self._unnamed if rows.item(state) > EMPTY]
+        return all(high >= low - 1e-6 * abs(low) for low, high in pairwise(levels))
 
     def in_order(self, climb: Climb) -> Climb:
         """With the states in rising order of level, as far as the model leaves them free to swap."""
         levels, same = self.occupancy(climb).level[self._unnamed], np.arange(self.likelihood.states)
-        if (levels[1:] >= levels[:-1]).all():
+        if all(high >= low for low, high in pairwise(levels.tolist())):
             return climb
         order = same.copy()
         order[self._unnamed] = self._unnamed[np.argsort(levels, kind="stable")]

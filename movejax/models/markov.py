@@ -1,6 +1,6 @@
 """The Markov state process: a transition matrix, constant or driven by covariates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,10 +16,13 @@ from movejax.models.layout import Values
 from movejax.models.process import Process
 
 Initial = Literal["stationary", "estimate", "uniform"] | Sequence[float] | None
-Transitions = str | tuple[tuple[Any, str], ...] | None  # one formula, or (entry, formula) pairs
+# One formula, (entry, formula) pairs, or what makes the block for a user's function.
+Transitions = str | tuple[tuple[Any, str], ...] | Callable[[Axis], SimplexBlock] | None
 
 
 def transition_block(states: Axis, transitions: Transitions, fixed: Mapping[str, Any]) -> SimplexBlock:
+    if not isinstance(transitions, str | tuple | None):
+        return transitions(states).pinning(fixed)
     option = dict(transitions) if isinstance(transitions, tuple) else transitions
     block = SimplexBlock.over("transition", (states, states), option, "beta").pinning(fixed)
     if isinstance(option, dict):
@@ -87,10 +90,11 @@ class Markov(Process):
 
     def start(self, blocks: Mapping[str, Block], path: np.ndarray) -> dict[str, np.ndarray]:
         size = blocks["transition"].shape[0]
-        counts = np.bincount(path[:-1] * size + path[1:], minlength=size * size).reshape(size, size) + 1
+        counts = np.bincount(path[:-1] * size + path[1:], minlength=size * size).reshape(size, size) + 1.0
+        totals = np.add.reduce(counts, 1)
         # Mistakes in the guessed path look like switches, so real states persist for longer.
-        transition = (counts / counts.sum(1, keepdims=True) + np.eye(size)) / 2
-        return {"transition": transition, "initial": np.full(size, 1 / size)}
+        counts.ravel()[:: size + 1] += totals
+        return {"transition": counts / (2 * totals[:, None]), "initial": np.array([1 / size] * size)}
 
     def summaries(self, blocks: Mapping[str, Block], values: Values) -> tuple[Array, Array]:
         transition = values["transition"]

@@ -39,9 +39,9 @@ class MulticoreSurface(Surface):
         evaluation = self.likelihood.evaluate(coefficients, self._panels, _on_cores)
         return compiled(climb_further, _as_evaluated, 1)(descent, tolerance, chart, evaluation)
 
-    def _derivatives(self, point: np.ndarray) -> np.ndarray:
+    def derivatives(self, point: np.ndarray) -> np.ndarray:
         if not len(point):
-            return super()._derivatives(point)
+            return super().derivatives(point)
         run = partial(compiled(derivatives, self.likelihood), point, self.coordinates.chart, self._panels)
         tables = _share(lambda axes: run(np.eye(len(point))[axes]), len(point), devices.cores())
         return np.hstack([tables[0][:, :1], *(table[:, 1:] for table in tables)])[:, : 1 + len(point)]

@@ -14,10 +14,12 @@ class Partitions:
     def by_quantiles(self) -> np.ndarray:
         """Equal shares of the first feature. Where it is missing, a row has the state of the row before."""
         first = self._raw[0]
-        seen = np.flatnonzero(~np.isnan(first))
-        path = np.zeros(len(first), int)
-        path[seen[np.argsort(first[seen])]] = np.arange(len(seen)) * self._states // max(len(seen), 1)
-        return path[np.maximum.accumulate(np.where(np.isnan(first), 0, np.arange(len(first))))]
+        missing, path = np.isnan(first), np.zeros(len(first), int)
+        seen = len(first) - np.count_nonzero(missing)
+        ranked = first.argsort()[:seen]
+        for state in range(1, self._states):
+            path[ranked[-(-state * seen // self._states) :]] = state
+        return path if seen == len(first) else path[np.maximum.accumulate(np.arange(len(first)) * ~missing)]
 
     def at_random(self, rng: np.random.Generator) -> np.ndarray:
         """A few rounds of k-means, on features that are randomly weighted and smoothed over time."""

@@ -1,9 +1,10 @@
 """A model and its training data as a surface to climb, with places to start from."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from movejax.models.multicore import surface_of
 from movejax.models.panels import suited
 from movejax.models.partitions import Partitions
 from movejax.models.rows import Rows
-from movejax.models.specification import Specification
+from movejax.models.specification import Series, Specification
 from movejax.tracks.wording import counted
 
 MOST_PARAMETERS = 2000
@@ -31,11 +32,8 @@ class Problem:
         self.series = self.specification.series(rows, designs)
         self._likelihood = self.specification.likelihood
         layout, observation = self._likelihood.layout, self._likelihood.observation
-        self.observations = int(np.count_nonzero(self.series.arrays["seen"]))
         ties = ties_of(model, layout)
-        self._check_size(ties.free)
-        if ties.free:
-            observation.check_variation(self.series.observed)
+        self._check_data(ties.free)
         self.fixed = dict(ties.fixed)
         self.geometry = geometry_of(
             layout, observation, ties, observation.scales(self.series.observed), designs
@@ -48,7 +46,26 @@ class Problem:
         likelihood = suited(self._likelihood, len(arrays["starts"]))
         return surface_of(likelihood, likelihood.pack(arrays), self.geometry.coordinates, information)
 
-    def _check_size(self, parameters: int) -> None:
+    def splits(self) -> bool:
+        """Whether each track alone would have this likelihood and geometry, as the data shaped neither."""
+        model, likelihood = self.specification.model, self._likelihood
+        return (
+            (likelihood.observation, likelihood.process) == (model.observation, model.process)
+            and not (self.inspector.designs or likelihood.observation.scales(self.series.observed))
+            and self.surface.coordinates.size > 0
+        )
+
+    def part(self, first: int, last: int) -> Self:
+        """If it `splits`, the problem of one track, only for climbing: its `series.rows` stay whole."""
+        part, (rows, observed, arrays) = copy.copy(self), self.series
+        observed, arrays = ({k: v[..., first:last] for k, v in own.items()} for own in (observed, arrays))
+        part.series = Series(rows, observed, arrays)
+        part._check_data(self.surface.coordinates.size)
+        part.surface = part._surface(arrays, self.geometry.information * part.observations)
+        return part
+
+    def _check_data(self, parameters: int) -> None:
+        self.observations = int(np.count_nonzero(self.series.arrays["seen"]))
         if parameters > MOST_PARAMETERS:
             raise InputError(f"The model has {parameters:,} parameters; the limit is {MOST_PARAMETERS:,}.")
         if self.observations < 2 * parameters:
@@ -58,6 +75,8 @@ class Problem:
                 f"{2 * parameters}. Pool more tracks, use fewer states, "
                 "or choose a step near the time between fixes."
             )
+        if parameters:
+            self._likelihood.observation.check_variation(self.series.observed)
 
     def adopt(self, wider: Specification) -> None:
         """Go on with the same model at a longer horizon."""
@@ -88,9 +107,11 @@ class Problem:
         return point + rng.choice([0.05, 0.2, 0.6]) * spread * rng.standard_normal(len(point))
 
     @cached_property
-    def _sample(self) -> np.ndarray:
-        rows = np.flatnonzero(self.series.arrays["seen"])
-        return rows if len(rows) <= STARTING_ROWS else rows[_runs(len(rows), STARTING_ROWS, RUN)]
+    def _sample(self) -> np.ndarray | slice:
+        (rows,) = self.series.arrays["seen"].nonzero()
+        if len(rows) > STARTING_ROWS:
+            return rows[_runs(len(rows), STARTING_ROWS, RUN)]
+        return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] < len(rows) else rows
 
     @cached_property
     def _observed(self) -> dict[str, np.ndarray]:
@@ -114,7 +135,7 @@ class Problem:
                 process | observation.start(self._observed, path == np.arange(states)[:, None])
             )
             if not np.isfinite(links).all():  # a state got too few rows, or identical ones
-                everything = np.ones((states, len(self.series.rows)), bool)
+                everything = np.ones((states, len(self.series.arrays["seen"])), bool)
                 pooled = layout.flatten(process | observation.start(self.series.observed, everything))
                 links = np.where(np.isfinite(links), links, np.where(np.isfinite(pooled), pooled, 0))
         return links * self.geometry.constants

@@ -57,14 +57,11 @@ class Rows:
             check_order(tracks.frame)
         return cls(tracks.frame, starts, tracks, tracks.step, tracks.notes)
 
-    def part(self, first: int, last: int) -> Self:
-        """A run of whole tracks. It shares the data, and its ids keep all the categories."""
-        frame = self.frame.iloc[first:last]
+    def part(self, rows: slice | np.ndarray) -> Self:
+        """Some whole tracks. Their ids keep all the categories."""
+        frame = self.frame.iloc[rows]
         tracks = self.tracks and replace(self.tracks, frame=frame, notes=(), files=(), fixes=None)
-        part = type(self)(frame, self.starts[first:last], tracks, self.step)
-        if tracks is not None:  # slicing is quicker than asking the frame again
-            part.positions = self.positions[0][first:last], self.positions[1][first:last]
-        return part
+        return type(self)(frame, self.starts[rows], tracks, self.step)
 
     def with_own_ids(self) -> Self:
         """Without the ids of any other parts."""

@@ -9,6 +9,7 @@ import pytest
 import movejax as mj
 from movejax.cli import main
 from movejax.cli.demo import SEAL
+from movejax.cli.models import build_model
 
 
 @pytest.fixture
@@ -96,3 +97,16 @@ def test_a_fit_that_does_not_converge_exits_with_3(run, fixes):
     fixes[[True] + [False] * 998 + [True]].to_csv("line.csv", index=False)
     status, out, _ = run("fit", "line.csv", *options)
     assert (status, "Not converged" in out) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("dwell", "formula", "expected"),
+    [
+        ("poisson,gamma", "duration.mean ~ x", [mj.Poisson(), mj.Gamma(mean="~ x")]),
+        ("poisson,geometric", "dwell.mean[2] ~ x", [mj.Poisson(), mj.Geometric(mean="~ x")]),
+        ("free:3,weibull", "dwell.tail ~ x", [mj.FreeDwell(3, tail="~ x"), mj.Weibull()]),
+    ],
+)
+def test_a_dwell_formula_goes_to_the_states_that_have_its_parameter(dwell, formula, expected):
+    model = build_model("hmmm", "2", [formula], [], dwell, {}, {}, {})
+    assert [family.distribution for family in model.process.dwells.families] == expected

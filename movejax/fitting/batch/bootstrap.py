@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ from movejax.fitting import simulation
 from movejax.fitting.batch.each import fit_pieces
 from movejax.fitting.batch.pieces import Pieces, Replica
 from movejax.fitting.fit import Method
+from movejax.fitting.modes import with_modes
 from movejax.fitting.progress import progress
 from movejax.fitting.result import Fit
+from movejax.fitting.saving import Saveable
 from movejax.fitting.seeds import generator
 from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import MEMORY
@@ -40,7 +42,7 @@ def bootstrap(
     method = Method.checked(
         fit.model, None, starts, start[~start.index.str.contains(OF_RARE_VALUES)], seed, "bfgs"
     )
-    draw = _Likeness(fit.specification, fit.summit.climb.coefficients)
+    draw = _Likeness(fit.specification, with_modes(fit.summit))
     seeds = generator(seed).integers(2**62, size=count).tolist()
     draw(seeds[0])  # a model that cannot be simulated says so once
     pieces: Pieces = {number: Replica(draw, own, len(fit.series.rows)) for number, own in enumerate(seeds, 1)}
@@ -68,7 +70,7 @@ class _Likeness:
 
     def __call__(self, seed: int) -> Rows:
         rows, known = self.specification.training, self.specification.model.known
-        drawn = simulation._draw(self.specification, self.coefficients, rows, seed)
+        drawn = simulation.simulate_again(self.specification, self.coefficients, seed)
         frame = drawn if isinstance(drawn, pd.DataFrame) else drawn.frame
         columns = {
             name: frame[name].mask(missing) for name, missing in self._missing.items() if name in frame
@@ -86,7 +88,7 @@ class _Likeness:
 
 
 @dataclass(repr=False)
-class Bootstrap:
+class Bootstrap(Saveable, kind="bootstrap"):
     """Refits of simulated data.
 
     Attributes:
@@ -120,6 +122,13 @@ class Bootstrap:
                 entries = [estimates.get(name, 1.0 if pin is None else pin) for name, pin in pins]
                 arrays[block.name] = np.reshape(entries, block.shape)
         return arrays | dict(estimates)
+
+    def saved(self) -> dict[str, Any]:
+        return {"fit": self.fit, "draws": self.draws, "replicates": self.replicates}
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        return cls(**content)
 
     def __repr__(self) -> str:
         table = self.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)

@@ -17,14 +17,14 @@ from movejax.fitting.saving import Saveable, fingerprint, load
 
 @dataclass
 class Finished(Saveable, kind="checkpoint"):
-    outcomes: Mapping[Hashable, Outcome]
+    outcomes: Mapping[Hashable, dict[str, Any]]  # as `Outcome.saved` gives them
 
     def saved(self) -> dict[str, Any]:
-        return {"outcomes": [{"id": name, **vars(outcome)} for name, outcome in self.outcomes.items()]}
+        return {"outcomes": self.outcomes}
 
     @classmethod
     def restored(cls, content: dict[str, Any]) -> Self:
-        return cls({fields.pop("id"): Outcome(**fields) for fields in content["outcomes"]})
+        return cls(**content)
 
 
 class Checkpoint:
@@ -43,8 +43,8 @@ class Checkpoint:
         outcomes: dict[Hashable, Outcome] = {}
         for path in self._folder.glob(f"{self._prefix}-*.json"):
             with suppress(InputError):  # the tracks of a damaged file are fitted again
-                outcomes |= load(path).outcomes
+                outcomes |= {name: Outcome(**fields) for name, fields in load(path).outcomes.items()}
         return outcomes
 
-    def add(self, outcomes: Mapping[Hashable, Outcome]) -> None:
+    def add(self, outcomes: Mapping[Hashable, dict[str, Any]]) -> None:
         Finished(outcomes).save(self._folder / f"{self._prefix}-{uuid.uuid4().hex}.json")

@@ -14,7 +14,7 @@ from movejax.fitting.batch import plan
 from movejax.fitting.batch.checkpoint import Checkpoint
 from movejax.fitting.batch.fits import Fits
 from movejax.fitting.batch.outcomes import Outcome, fit_chunk
-from movejax.fitting.batch.pieces import Pieces, expected_rows, loaded, split
+from movejax.fitting.batch.pieces import Pieces, chosen, expected_rows, loaded, split
 from movejax.fitting.fit import Method, Optimizer
 from movejax.fitting.progress import progress
 from movejax.inference import devices
@@ -69,7 +69,7 @@ def fit_each(
         bar.update(len(outcomes))
         for finished in fit_pieces(method, pieces, {*outcomes}, device, workers, client, memory):
             if store:
-                store.add(finished)
+                store.add({name: own.saved(model, pieces[name]) for name, own in finished.items()})
             outcomes |= finished
             bar.update(len(finished))
     _warn_briefly([str(warning.message) for warning in caught])
@@ -113,13 +113,13 @@ def fit_pieces(
         partial(
             fit_chunk,
             method,
-            {name: pieces[name] for name in names},
+            chosen(pieces, names),
             paddings[names[0]],
             int(memory),
             device,
-            turn,
+            number,
         )
-        for turn, names in enumerate(chunks)
+        for number, names in enumerate(chunks)
     )
     return _as_finished(executor, tasks, 3 * workers)
 

@@ -128,7 +128,10 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         )
 
     def saved(self) -> dict[str, Any]:
-        fits = [{"id": name, **vars(outcome)} for name, outcome in self._outcomes.items()]
+        fits = [
+            {"id": name, **outcome.saved(self.model, self._pieces[name])}
+            for name, outcome in self._outcomes.items()
+        ]
         return {"model": self.model, "step": self._step, "fits": fits, "data": self.data}
 
     @classmethod

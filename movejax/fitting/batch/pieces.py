@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,22 @@ from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration, parse_duration
 from movejax.tracks.timeline import microseconds
 
-Pieces = dict[Hashable, Any]  # by id, what `Method.fit` takes
+Pieces = dict[Hashable, Any]  # by id: a `Span`, a `Replica`, or data as `fit` takes them
+
+
+@dataclass
+class Span:
+    """One of many tracks that are ready to fit. Cutting it out can wait, as that is slow."""
+
+    whole: Rows
+    first: int
+    last: int
+
+    def __len__(self) -> int:
+        return self.last - self.first
+
+    def rows(self) -> Rows:
+        return self.whole.part(slice(self.first, self.last))
 
 
 @dataclass
@@ -26,10 +41,13 @@ class Replica:
 
     draw: Callable[[int], Rows]
     seed: int
-    rows: int
+    length: int
 
     def __len__(self) -> int:
-        return self.rows
+        return self.length
+
+    def rows(self) -> Rows:
+        return self.draw(self.seed)
 
 
 def loaded(model: Any, data: Any, step: Duration | None) -> Tracks | pd.DataFrame | dict:
@@ -59,22 +77,39 @@ def split(model: Any, data: Tracks | pd.DataFrame | dict, step: Duration | None)
         return dict(iter(table.groupby("id", sort=False, observed=True))) if "id" in table else {1: table}
     if isinstance(model, Model) and has_errors(model, data):
         return {name: replace(data.select(name), notes=(), files=()) for name in data.ids}
-    if step is None:
-        return _parts(data, as_rows=data.is_even and isinstance(model, Model))
-    # One grid for all is quicker. A track that it fails on or leaves out gets its own error later.
-    raw = _parts(data, as_rows=False)
-    try:
-        return raw | _parts(data.regularize(step), as_rows=True)
-    except InputError:
+    raw = _spans(data)
+    if step is None and data.is_even and isinstance(model, Model):
         return raw
+    try:  # one grid for all is quicker; a track that it fails on or leaves out gets its own error later
+        gridded = {} if step is None else _spans(data.regularize(step))
+    except InputError:
+        gridded = {}
+    return {name: gridded.get(name) or span.rows().tracks for name, span in raw.items()}
 
 
-def _parts(tracks: Tracks, as_rows: bool) -> Pieces:
+def _spans(tracks: Tracks) -> Pieces:
     whole = Rows.of_tracks(tracks)
     edges = [*np.flatnonzero(whole.track_starts).tolist(), len(whole)]
-    spans = dict(zip(whole.ids[edges[:-1]].tolist(), pairwise(edges), strict=True))
-    parts = {name: whole.part(*span) for name, span in spans.items()}
-    return {name: part if as_rows else part.tracks for name, part in parts.items()}
+    names = whole.ids[edges[:-1]].tolist()
+    return {name: Span(whole, *ends) for name, ends in zip(names, pairwise(edges), strict=True)}
+
+
+def chosen(pieces: Pieces, names: list[Hashable]) -> Pieces:
+    """Some of the pieces. Their spans make up rows of their own, so that they can travel alone."""
+    some = {name: pieces[name] for name in names}
+    if spans := {name: piece for name, piece in some.items() if isinstance(piece, Span)}:
+        own = list(spans.values())
+        adjoin = all(earlier.last == later.first for earlier, later in pairwise(own))
+        rows = slice(own[0].first, own[-1].last) if adjoin else np.r_[*(slice(s.first, s.last) for s in own)]
+        whole = own[0].whole.part(rows)
+        edges = pairwise(accumulate(map(len, own), initial=0))
+        some |= {name: Span(whole, *ends) for name, ends in zip(spans, edges, strict=True)}
+    return some
+
+
+def data_of(piece: Any) -> Any:
+    """What `Method.fit` takes."""
+    return piece.rows() if isinstance(piece, Span | Replica) else piece
 
 
 def expected_rows(piece: Any, step: Duration | None) -> int:
@@ -82,4 +117,4 @@ def expected_rows(piece: Any, step: Duration | None) -> int:
     if isinstance(piece, Tracks) and step is not None and piece.has_times:
         grid = np.ptp(microseconds(piece.frame["time"])) // parse_duration(step, "step") + 1
         return min(int(grid), 4 * len(piece))
-    return len(piece) if isinstance(piece, Rows | Replica | Tracks | pd.DataFrame) else 0
+    return len(piece) if isinstance(piece, Span | Replica | Tracks | pd.DataFrame) else 0
