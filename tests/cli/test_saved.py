@@ -1,0 +1,83 @@
+"""`--out`, `movejax decode` and `movejax simulate`, as a shell sees them."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import movejax as mj
+from movejax.cli import main
+from movejax.cli.demo import SEAL
+from movejax.cli.output import FILES
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """In a folder with seal.csv, and its fit in results/."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["movejax", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    frame = mj.simulate(mj.HMMM(2), SEAL, 1000, step="6h", lonlat=(-60, 44)).frame
+    frame.rename(columns={"x": "lon", "y": "lat", "state": "truth"}).to_csv("seal.csv", index=False)
+    assert run("fit seal.csv --starts 1 --out results")[0] == 0
+    return run
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_saved_fit_decodes_and_simulates(run):
+    assert sorted(path.name for path in contents("results")) == sorted(FILES)
+    states = Path("results/states.csv").read_text()
+    assert states.startswith("id,time,x,y,state,p_1,p_2,truth\n1,2020-01-01T00:00:00Z,")
+    assert run("decode results/fit.json seal.csv")[:2] == run("decode results/fit.json")[:2] == (0, states)
+    assert run("decode results/fit.json seal.csv --out new")[:2] == (0, "")
+    assert Path("new/states.csv").read_text() == states
+    run("decode results/fit.json --out states.geojson")
+    first = json.loads(Path("states.geojson").read_text())["features"][0]
+    assert first["geometry"]["coordinates"] == [-60, 44]
+
+    drawn = pd.read_csv(io.StringIO(run("simulate results/fit.json --steps 500 --tracks 2 --seed 3")[1]))
+    expected = mj.load("results/fit.json").simulate(500, 2, seed=3).frame
+    np.testing.assert_allclose(drawn[["x", "y", "state"]], expected[["x", "y", "state"]])
+
+    finer = pd.read_csv("seal.csv").assign(time=pd.date_range("2021", periods=1000, freq="3h"))
+    finer.to_csv("finer.csv", index=False)
+    status, out, err = run("decode results/fit.json finer.csv")
+    assert (status, out.count("\n"), "regularised to 6h" in err) == (0, 501, True)
+
+
+def test_mistakes_and_interruptions_change_no_file(run, monkeypatch):
+    Path("cut.json").write_bytes(Path("results/fit.json").read_bytes()[:-20])
+    Path("link.csv").symlink_to("seal.csv")
+    before = contents(".")
+    for line, words in {
+        "decode results/fit.json seal.csv --out seal.csv": "overwrite an input",
+        "decode results/fit.json link.csv --out new/../seal.csv": "overwrite an input",
+        "decode results/fit.json results/states.csv --crs EPSG:4326 --out results": "overwrite an input",
+        "decode results/fit.json seal.csv --out states.shp": "cannot be a .shp",
+        "decode seal.csv seal.csv": "not a result that movejax saved",
+        "decode cut.json seal.csv --out new": "cut off",
+        "simulate nothing.json": "Cannot read nothing.json",
+        "simulate results/fit.json --steps 0 --out new": "positive whole numbers",
+        "simulate results/fit.json --id 1": "single result",
+    }.items():
+        status, out, err = run(line)
+        assert (status, out, words in err) == (2, "", True), err
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(mj.Fit, "save", interrupt)
+    assert run("fit seal.csv --states a,b --starts 1 --out results")[0] == 130
+    assert contents(".") == before
