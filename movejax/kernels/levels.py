@@ -12,7 +12,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array, Float, Int
 
-from movejax.kernels.lanes import NEVER_NEGATIVE
+from movejax.kernels.lanes import NEVER_NEGATIVE, stored
 
 _by_row, _by_level = Primitive("by_row"), Primitive("by_level")
 
@@ -24,6 +24,11 @@ def by_row(values: Float[Array, " levels"], codes: Int[Array, " rows"]) -> Float
 
 def _take(values: Array, codes: Array, size: int) -> Array:
     return values.at[codes].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def _take_apart(values: Array, codes: Array, size: int) -> Array:
+    """Arithmetic that XLA fuses with a gather is not vectorised."""
+    return stored(codes[0] >= 0, lambda: _take(values, codes, size))
 
 
 def _sum(values: Array, codes: Array, size: int) -> Array:
@@ -58,5 +63,5 @@ def _define(primitive: Primitive, transpose: Primitive, ordinary: Any, on_cpu: A
     batching.primitive_batchers[primitive] = batched
 
 
-_define(_by_row, _by_level, _take, _take)
+_define(_by_row, _by_level, _take, _take_apart)
 _define(_by_level, _by_row, _scatter, _sum)

@@ -1,12 +1,13 @@
 """A model's parameters, in blocks such as `step.mean` (one entry a state) or `transition` (a matrix)."""
 
 import itertools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -107,6 +108,13 @@ class Block:
         """From the linear predictors, shaped [*shape, rows or 1], to the natural scale."""
         return self.constraint.constrain(predictors)
 
+    def values_by_entry(self, predictors: Sequence[Array]) -> Array:
+        """As `values`, from a list with each entry's predictor."""
+        return self.stacked([self.constraint.constrain(own) for own in predictors])
+
+    def stacked(self, entries: Sequence[Array]) -> Array:
+        return jnp.stack(jnp.broadcast_arrays(*entries)).reshape(*self.shape, -1)
+
     def links(self, predictors: Array) -> Array:
         """The scale on which intervals are symmetric."""
         return predictors
@@ -183,6 +191,20 @@ class SimplexBlock(Block):
         total = add_all(_entries(weights)) + ~free.any(-2, keepdims=True)
         return pins + weights * (np.maximum(1 - pins.sum(-2, keepdims=True), 0) / total)
 
+    def values_by_entry(self, predictors: Sequence[Array]) -> Array:
+        pins = np.nan_to_num(self.pins).ravel()
+        shares = [jnp.full(1, pin) for pin in pins]
+        for row in np.arange(len(pins)).reshape(-1, self.shape[-1]):
+            if self.free.flat[row].any():
+                reference, others = (
+                    row[self.reference.flat[row]],
+                    row[(self.free & ~self.reference).flat[row]],
+                )
+                softmax = _softmax([predictors[at] for at in others]) if len(others) else [jnp.ones(1)]
+                for at, share in zip([*reference, *others], softmax, strict=True):
+                    shares[at] = share * max(1 - pins[row].sum(), 0)
+        return self.stacked(shares)
+
     def links(self, predictors: Array) -> Array:
         return logit_of_shares(self.values(predictors))
 
@@ -192,6 +214,27 @@ class SimplexBlock(Block):
     def centred(self, logits: np.ndarray) -> np.ndarray:
         """Relative to the reference entry, and zero where fixed. Leading axes broadcast."""
         return np.where(self.free, logits - np.where(self.reference, logits, 0).sum(-1, keepdims=True), 0)
+
+
+@jax.custom_jvp
+def _softmax(logits: list[Array]) -> list[Array]:
+    """The share of a reference, whose logit is zero, and then those of the others."""
+    logits = [jnp.zeros(1), *logits]
+    top = largest(logits)
+    weights = [jnp.exp(jnp.maximum(logit - top, LOWEST_LOGIT)) for logit in logits]
+    return [weight / add_all(weights) for weight in weights]
+
+
+@_softmax.defjvp
+def _softmax_slope(primals: tuple, tangents: tuple) -> tuple[list[Array], list[Array]]:
+    """A polynomial in the shares, so that higher derivatives need no further exponential or division."""
+    reference, *others = shares = _softmax(*primals)
+    changes = [share * change for share, change in zip(others, tangents[0], strict=True)]
+    mean = add_all(changes)
+    return shares, [
+        -reference * mean,
+        *(own - share * mean for own, share in zip(changes, others, strict=True)),
+    ]
 
 
 def logit_of_shares(shares: Array) -> Array:

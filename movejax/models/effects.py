@@ -17,7 +17,6 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Positive
 from movejax.kernels.algebra import add_all
 from movejax.kernels.levels import by_row
-from movejax.models.blocks import Block
 from movejax.models.formulas import INTERCEPT
 from movejax.models.groupings import Grouping, level_column
 from movejax.models.random_syntax import Grouped, Smooth
@@ -191,14 +190,6 @@ class Effects:
                 f"Two terms of one formula both have {twice[0]}. "
                 "Write (1 + x | id), or (1 | id) + (0 + x | id)."
             )
-
-    def predictors(self, block: Block, coefficients: Array, design: Array, names: Sequence[str]) -> Array:
-        """What the effects add to each entry of a block, shaped [*block.shape, rows]."""
-        terms = [[jnp.zeros_like(design[0])] for _ in block.formulas]
-        for component in self.components:
-            if component.block == block.name:
-                terms[component.index].append(component.predictor(coefficients, design, names))
-        return jnp.stack([add_all(own) for own in terms]).reshape(*block.shape, -1)
 
     def reported(self, coefficients: Array) -> list[Array]:
         return [link[None] for component in self.components for link in component.reported(coefficients)]

@@ -130,22 +130,47 @@ class Layout:
             return block.computed(
                 values, {} if design is None else dict(zip(self.design_columns, design, strict=True))
             )
+        if design is not None and self._has_effects(block, coefficients):
+            return block.stacked(self._by_entry(block, coefficients, design))
         columns = self._columns[block.name]
         matrix = coefficients[self._slices[block.name]].reshape(*block.shape, len(columns))
-        if design is None or not block.varies:
-            return matrix
-        column = {INTERCEPT: jnp.ones_like(design[0])}
-        column |= {name: design[index] for index, name in enumerate(self.design_columns)}
-        if len(columns) > MOST_UNROLLED:
-            matrix = matrix @ jnp.stack([column[name] for name in columns])
-        elif columns != [INTERCEPT]:
-            matrix = add_all(matrix[..., at : at + 1] * column[name] for at, name in enumerate(columns))
-        if len(coefficients) == self.size or block.name not in self.effects.blocks:
-            return matrix
-        return matrix + self.effects.predictors(block, coefficients, design, self.design_columns)
+        return matrix if design is None or not block.varies else self._combined(matrix, columns, design)
 
     def values(self, coefficients: Array, design: Array | None) -> Values:
-        return {name: b.values(self.predictors(b, coefficients, design)) for name, b in self.blocks.items()}
+        return {
+            name: block.values_by_entry(self._by_entry(block, coefficients, design))
+            if design is not None and self._has_effects(block, coefficients)
+            else block.values(self.predictors(block, coefficients, design))
+            for name, block in self.blocks.items()
+        }
+
+    def _has_effects(self, block: Block, coefficients: Array) -> bool:
+        return len(coefficients) > self.size and block.name in self.effects.blocks
+
+    def _combined(self, matrix: Array, columns: Sequence[str], design: Array) -> Array:
+        if list(columns) == [INTERCEPT]:
+            return matrix
+        rows = [
+            jnp.ones_like(design[0]) if c == INTERCEPT else design[self.design_columns.index(c)]
+            for c in columns
+        ]
+        if len(columns) > MOST_UNROLLED:
+            return matrix @ jnp.stack(rows)
+        return add_all(matrix[..., index : index + 1] * row for index, row in enumerate(rows))
+
+    def _by_entry(self, block: Block, coefficients: Array, design: Array) -> list[Array]:
+        """Each entry's predictor with its random effects. Kept apart, they are cheaper to differentiate."""
+        columns = self._columns[block.name]
+        matrix = coefficients[self._slices[block.name]].reshape(-1, len(columns))
+        predictors = [jnp.zeros(1) for _ in block.formulas]
+        for entry in self.entries:
+            if entry.block.name == block.name:
+                index = self._index(block, entry.positions[0])
+                predictors[index] = self._combined(matrix[index], columns, design)
+        for component in self.effects.components:
+            if component.block == block.name:
+                predictors[component.index] += component.predictor(coefficients, design, self.design_columns)
+        return predictors
 
     def reported(self, coefficients: Array) -> Array:
         """The coefficients, the logit of each probability that has no formula, and the effects' spreads."""
