@@ -6,20 +6,18 @@ from typing import Any
 
 import movejax as mj
 from movejax.cli.output import report
-from movejax.fitting.sample import sample as mj_sample
-from movejax.models.priors.families import Dirichlet, Uniform
 
 FILES = ("draws.csv",)
 
 FAMILIES: dict[str, Any] = {
     "beta": mj.Beta,
-    "dirichlet": Dirichlet,
+    "dirichlet": mj.Dirichlet,
     "exponential": mj.Exponential,
     "gamma": mj.Gamma,
     "log-normal": mj.LogNormal,
     "normal": mj.Normal,
     "student-t": mj.StudentT,
-    "uniform": Uniform,
+    "uniform": mj.Uniform,
     "von-mises": mj.VonMises,
 }
 
@@ -36,7 +34,7 @@ def sampling_options(
 
 
 def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> None:
-    posterior = mj_sample(model, tracks, **options)
+    posterior = mj.sample(model, tracks, **options)
     report(posterior, out, {FILES[0]: posterior.draws})
 
 
@@ -50,10 +48,11 @@ def _prior(text: str) -> Any:
             f"The families are {', '.join(FAMILIES)}."
         )
     family = FAMILIES[match[2].lower()]
+    names = list(family.parameters) or ["lower", "upper"]
     try:
-        values = dict(zip(family.parameters, map(float, match[3].split(",")), strict=True))
+        values = dict(zip(names, map(float, match[3].split(",")), strict=True))
     except ValueError:
         raise mj.InputError(
-            f"In --prior {text!r}, {match[2]} takes a number for each of {', '.join(family.parameters)}."
+            f"In --prior {text!r}, {match[2]} takes a number for each of {', '.join(names)}."
         ) from None
     return {match[1]: family(**values)}

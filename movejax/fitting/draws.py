@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from movejax.errors import InputError
-from movejax.inference.constraints import wrap
+from movejax.inference.constraints import Angle, Constraint, wrap
 from movejax.inference.mixing import diagnose
 from movejax.inference.nuts import STATISTICS
 from movejax.models.custom import Custom
@@ -32,16 +32,32 @@ def summarise(draws: np.ndarray, names: Sequence[str], angles: ArrayLike = False
     is_angle, table = np.broadcast_to(np.array(angles, bool), len(draws)), np.empty((len(draws), 6))
     size = max(1, NUMBERS_AT_ONCE // (draws.shape[1] * draws.shape[2]))
     for at in range(0, len(draws), size):
-        some, circular = np.array(draws[at : at + size], float, order="C"), is_angle[at : at + size]
-        some[circular] = unwrapped(some[circular])
-        with np.errstate(invalid="ignore", over="ignore"):
-            quantiles, (r_hat, ess) = np.quantile(some, [0.5, 0.025, 0.975], (1, 2)), diagnose(some)
-            spread = some.std((1, 2), ddof=1)
-        median, lower, upper = np.where(circular, wrap(quantiles), quantiles)
-        table[at : at + size] = np.array([median, spread, lower, upper, r_hat, ess]).T
-    table[np.ptp(draws, axis=(1, 2)) == 0, 1:] = np.nan
+        some, numbers = _centres_and_spreads(draws[at : at + size], is_angle[at : at + size])
+        with np.errstate(invalid="ignore"):
+            table[at : at + size] = np.vstack([numbers, *diagnose(some)]).T
     columns = ["estimate", "se", "lower", "upper", "r_hat", "ess"]
     return pd.DataFrame(table, pd.Index(list(names), name="parameter"), columns)
+
+
+def predicted(links: np.ndarray, constraints: Sequence[Constraint]) -> np.ndarray:
+    """Rows of median, standard deviation and 95% interval, from links shaped [draw, row, quantity]."""
+    with np.errstate(all="ignore"):
+        values = np.array([own.constrain(links[..., at].T) for at, own in enumerate(constraints)]).swapaxes(
+            0, 1
+        )
+    angles = np.tile([isinstance(own, Angle) for own in constraints], len(values))
+    return _centres_and_spreads(values.reshape(-1, 1, len(links)), angles)[1].T
+
+
+def _centres_and_spreads(draws: np.ndarray, is_angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The draws with angles unwrapped; and their median, standard deviation, lower end and upper end."""
+    draws = np.array(draws, float, order="C")
+    draws[is_angle] = unwrapped(draws[is_angle])
+    with np.errstate(invalid="ignore", over="ignore"):
+        quantiles, spread = np.quantile(draws, [0.5, 0.025, 0.975], (1, 2)), draws.std((1, 2), ddof=1)
+        table = np.insert(np.where(is_angle, wrap(quantiles), quantiles), 1, spread, 0)
+        table[1:, np.ptp(draws, axis=(1, 2)) == 0] = np.nan
+    return draws, table
 
 
 def faults(table: pd.DataFrame, chains: int, draws: int, divergences: int) -> list[str]:

@@ -14,7 +14,7 @@ def diagnose(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bulk, tails = _scores(halves), _scores(np.abs(halves - np.median(halves, (1, 2), keepdims=True)))
     with np.errstate(invalid="ignore", divide="ignore"):
         r_hat, ess = np.fmax(_r_hat(bulk), _r_hat(tails)), _ess(bulk)
-    varies = np.ptp(draws, axis=(1, 2)) > 0
+    varies = draws.max((1, 2)) > draws.min((1, 2))
     return np.where(varies, r_hat, np.nan), np.where(varies, ess, np.nan)
 
 

@@ -9,7 +9,7 @@ from movejax.inference.constraints import Angle, Bounded, Constraint, HalfBounde
 from movejax.models.blocks import Block, SimplexBlock
 from movejax.models.effects import Component
 from movejax.models.layout import Entry, Layout
-from movejax.models.priors.families import Dirichlet, Uniform
+from movejax.models.priors.families import Dirichlet, Flat
 from movejax.models.priors.product import Term
 from movejax.models.problem import Problem
 
@@ -105,7 +105,7 @@ def _of_spreads(problem: Problem, part: Component, scale: float, width: int) -> 
     ]
     rows = part.root(np.arange(layout.size))
     positions = [row[0] for row in rows] + [position for row in rows for position in row[1:]]
-    priors += [Uniform(-1, 1)] * (len(positions) - len(priors))
+    priors += [Flat(-1, 1)] * (len(positions) - len(priors))
     for (name, constraint), position, prior in zip(part.spreads.items(), positions, priors, strict=True):
         yield position, Term((name,), np.eye(1, width, layout.estimates[name].position)[0], constraint, prior)
 
@@ -130,10 +130,10 @@ def _typical(problem: Problem) -> dict[str, tuple[Distribution, float]]:
     return typical
 
 
-def flat_prior(constraint: Unit | Angle) -> Uniform:
+def flat_prior(constraint: Unit | Angle) -> Flat:
     if isinstance(constraint, Bounded):
-        return Uniform(constraint.low, constraint.high)
-    return Uniform(0, 1) if isinstance(constraint, Unit) else Uniform(-np.pi, np.pi)
+        return Flat(constraint.low, constraint.high)
+    return Flat(0, 1) if isinstance(constraint, Unit) else Flat(-np.pi, np.pi)
 
 
 def _weak_prior(constraint: Constraint, typical: np.ndarray, scale: float) -> Distribution:

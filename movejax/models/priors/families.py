@@ -10,8 +10,8 @@ from movejax.distributions import Distribution
 from movejax.inference.constraints import positive, real
 
 
-class Uniform(Distribution):
-    """A flat prior from `lower` to `upper`, either of which may be infinite."""
+class Flat(Distribution):
+    """As `Uniform`, with limits that may be infinite, and that compiled code takes as arguments."""
 
     parameters = {"lower": real, "upper": real}
 

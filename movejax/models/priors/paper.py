@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from movejax.errors import InputError
-from movejax.models.priors.families import Uniform
+from movejax.models.priors.families import Flat
 from movejax.models.priors.stated import Stated
 
 
@@ -21,7 +21,7 @@ def paper_priors(free: Collection[str], arrays: Mapping[str, np.ndarray]) -> Sta
             "Leave priors out, or give your own by name."
         )
     scalars: dict[str, Any] = {str(arrays["theta"][0]): nearly_straight}
-    scalars |= {str(name): Uniform(0) for sigma in ("sigma_x", "sigma_y") for name in arrays[sigma].flat}
+    scalars |= {str(name): Flat(0) for sigma in ("sigma_x", "sigma_y") for name in arrays[sigma].flat}
     return {gammas: falling_persistence} | {name: prior for name, prior in scalars.items() if name in free}
 
 

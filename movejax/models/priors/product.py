@@ -13,7 +13,7 @@ from jax import Array
 from movejax.distributions import Distribution
 from movejax.distributions.base import POSITIVES, PROPORTIONS
 from movejax.inference.constraints import Angle, Constraint, Simplex, wrap
-from movejax.models.priors.families import Uniform
+from movejax.models.priors.families import Flat
 
 
 class Term(NamedTuple):
@@ -86,7 +86,7 @@ class Product:
             total += jnp.log(values if isinstance(constraint, Simplex) else slopes).sum()
             if isinstance(constraint, Angle):
                 values = middles + wrap(values - middles)
-            parts.append(_log_density(family, values, parameters))
+            parts.append(log_density(family, values, parameters))
             natural |= {term: (values, place) for place, term in enumerate(terms)}
         for own in self.functions:
             value = own.function(*(values[place] for values, place in map(natural.__getitem__, own.terms)))
@@ -96,7 +96,7 @@ class Product:
         return total + jnp.where(inside, densities, 0).sum(), (~inside).sum()
 
 
-def _log_density(family: Distribution, values: Any, parameters: dict[str, Array]) -> Array:
+def log_density(family: Distribution, values: Any, parameters: dict[str, Array]) -> Array:
     density = family.log_density(family.statistics(values), **parameters)
     if family.support in (POSITIVES, PROPORTIONS):
         return jnp.where(family.support.contains(values), density, -jnp.inf)
@@ -118,7 +118,5 @@ def _numbers(terms: list[Term]) -> tuple[np.ndarray, np.ndarray, dict[str, np.nd
 def middle(prior: Distribution) -> float:
     """An angle is taken within π of this, so that a prior around π is not cut in two."""
     options = prior.options
-    centre = (
-        (options["lower"] + options["upper"]) / 2 if isinstance(prior, Uniform) else options.get("mean", 0)
-    )
+    centre = (options["lower"] + options["upper"]) / 2 if isinstance(prior, Flat) else options.get("mean", 0)
     return float(centre) if np.isfinite(centre) else 0.0

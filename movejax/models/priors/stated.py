@@ -13,12 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from movejax.distributions import Distribution, Normal
+from movejax.distributions import Distribution, Normal, Uniform
 from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Simplex
 from movejax.models.model import by_name
-from movejax.models.priors.families import Dirichlet, Uniform
-from movejax.models.priors.product import Function, Term
+from movejax.models.priors.families import Dirichlet, Flat
+from movejax.models.priors.product import Function, Term, log_density
 from movejax.tracks.wording import listed
 
 Stated = Mapping[Any, Distribution | Callable[..., Array]]  # by a name, or a tuple of names
@@ -59,7 +59,7 @@ class Priors:
                 if not callable(function):
                     raise InputError(f"A prior for several parameters, {listed(key)}, is a function of them.")
                 names = [name for part in key for name in self._matching(*by_name({part: 0})).flat]
-                indices = tuple(self._set(name, Uniform()) for name in names if name in self._index)
+                indices = tuple(self._set(name, Flat()) for name in names if name in self._index)
                 self._functions[indices] = function
 
     def _matching(self, key: str) -> np.ndarray:
@@ -83,7 +83,7 @@ class Priors:
             raise InputError(f"A Dirichlet prior is for probabilities that sum to one, which {name} is not.")
         self._functions.pop((index,), None)
         if not isinstance(prior, Distribution):
-            self._functions[index,], prior = prior, Uniform()
+            self._functions[index,], prior = prior, Flat()
         row = np.eye(1, len(self.terms[index].row), position)[0]
         self.terms[index] = self.terms[index]._replace(row=row, constraint=constraint, prior=prior)
         return index
@@ -144,6 +144,8 @@ def _by_entry(key: str, prior: Any, shape: tuple[int, ...]) -> list:
                 f"or a JAX function that returns the log density; not {prior!r}."
             )
         return [prior] * int(np.prod(shape))
+    if isinstance(prior, Uniform):
+        prior = Flat(prior.lower, prior.upper)
     if prior.support.discrete:
         raise InputError(f"The prior of {key} must be continuous, which {prior.name} is not.")
     columns = []
@@ -154,9 +156,7 @@ def _by_entry(key: str, prior: Any, shape: tuple[int, ...]) -> list:
             column = np.full(1, np.nan)
         with np.errstate(all="ignore"):
             usable = (
-                ~np.isnan(column)
-                if isinstance(prior, Uniform)
-                else np.isfinite(constraint.unconstrain(column))
+                ~np.isnan(column) if isinstance(prior, Flat) else np.isfinite(constraint.unconstrain(column))
             )
         if not usable.all():
             raise InputError(
@@ -164,11 +164,26 @@ def _by_entry(key: str, prior: Any, shape: tuple[int, ...]) -> list:
                 + (f", or an array of them shaped {shape}." if shape else ".")
             )
         columns.append(column.tolist())
+    if not (columns and _takes_jax(prior, [column[0] for column in columns])):
+        raise InputError(
+            f"{prior.name} cannot be the prior of {key}. Give its log density as a JAX function."
+        )
     copies = [copy.copy(prior) for _ in columns[0]]
     for own, values in zip(copies, zip(*columns, strict=True), strict=True):
         own.options = dict(zip(prior.parameters, values, strict=True))
     return copies
 
 
+def _takes_jax(prior: Distribution, numbers: list[float]) -> bool:
+    parameters = {name: np.full(1, number) for name, number in zip(prior.parameters, numbers, strict=True)}
+    try:
+        jax.eval_shape(partial(log_density, prior), np.full(1, 0.5), parameters)
+    except jax.errors.JAXTypeError:
+        return False
+    return True
+
+
 def _text(prior: Distribution) -> str:
+    if isinstance(prior, Flat):
+        return "Uniform({lower:.4g}, {upper:.4g})".format(**prior.options)
     return f"{prior.name}({', '.join(f'{name}={value:.4g}' for name, value in prior.options.items())})"
