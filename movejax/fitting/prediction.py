@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from movejax.errors import InputError
 from movejax.fitting.cycles import Clock, clocks
+from movejax.fitting.draws import predicted
 from movejax.fitting.modes import spread_with_modes, with_modes
 from movejax.fitting.tables import COLUMNS, group_by_range, usable_errors
 from movejax.inference.compiling import compiled
@@ -28,13 +29,17 @@ ROWS_AT_ONCE = 20_000
 
 
 def predict(
-    specification: Specification, summit: Summit, given: pd.DataFrame | Mapping[str, Any] | None
+    specification: Specification,
+    summit: Summit,
+    given: pd.DataFrame | Mapping[str, Any] | None,
+    draws: np.ndarray | None = None,
 ) -> pd.DataFrame:
+    """By the delta method, or from a posterior's `draws` of the coefficients."""
     training = covariates(specification.training, specification.variables, specification.model.tz)[0]
     grid = _grid(specification, training, given)
     cycles, history = clocks(specification, training)
-    coefficients, spread = with_modes(summit), spread_with_modes(summit)
-    size = max(1, ROWS_AT_ONCE // history)
+    coefficients, spread = with_modes(summit) if draws is None else draws, spread_with_modes(summit)
+    size = max(1, ROWS_AT_ONCE // history // (1 if draws is None else 20))
     pieces = [
         _table(specification, summit, coefficients, spread, grid[at : at + size], cycles, history)
         for at in range(0, len(grid), size)
@@ -85,20 +90,29 @@ def _table(
         runs[name] = clock.earlier(runs[name].to_numpy(float), np.tile(np.arange(history)[::-1], len(grid)))
     runs = runs.assign(**{name: None for name in specification.groups if name not in runs})
     design = specification.design(specification.coded(runs.infer_objects()))
-    run = compiled(_with_slopes, specification.likelihood, history)
-    links, slopes = map(np.asarray, run(coefficients, spread.moves.T, design))
     blocks = [block for block in specification.layout.blocks.values() if block.name != "initial"]
     labels = specification.model.states.labels
     named = [(name, block.constraint) for block in blocks for name in block.entry_names]
     named += [(f"stationary[{label}]", simplex) for label in labels]
     named += [(f"dwell[{label}]", AboveOne()) for label in labels]
-    links = np.broadcast_to(links, (len(grid), len(named))).ravel()
-    slopes = np.broadcast_to(slopes, (len(slopes), len(grid), len(named))).reshape(len(slopes), len(links))
-    errors = usable_errors(spread._replace(moves=slopes.T), summit)
-    numbers = wald_table(links, errors, group_by_range([constraint for _, constraint in named] * len(grid)))
+    shape, constraints = (len(grid), len(named)), [constraint for _, constraint in named]
+    if coefficients.ndim == 2:
+        links = np.asarray(compiled(_by_draw, specification.likelihood, history)(coefficients, design))
+        numbers = predicted(np.broadcast_to(links, (len(links), *shape)), constraints)
+    else:
+        run = compiled(_with_slopes, specification.likelihood, history)
+        links, slopes = map(np.asarray, run(coefficients, spread.moves.T, design))
+        links = np.broadcast_to(links, shape).ravel()
+        slopes = np.broadcast_to(slopes, (len(slopes), *shape)).reshape(len(slopes), len(links))
+        errors = usable_errors(spread._replace(moves=slopes.T), summit)
+        numbers = wald_table(links, errors, group_by_range(constraints * len(grid)))
     table = grid.loc[grid.index.repeat(len(named))].reset_index(drop=True)
     table["parameter"] = [name for name, _ in named] * len(grid)
     return pd.concat([table, pd.DataFrame(numbers, columns=COLUMNS)], axis=1)
+
+
+def _by_draw(likelihood: Likelihood, history: int, draws: Array, design: Array | None) -> Array:
+    return lax.map(lambda draw: _with_slopes(likelihood, history, draw, draws[:1], design)[0], draws)
 
 
 def _with_slopes(

@@ -16,7 +16,7 @@ from jax import Array
 from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Positive
 from movejax.kernels.algebra import add_all
-from movejax.kernels.levels import by_row
+from movejax.kernels.lanes import stored
 from movejax.models.formulas import INTERCEPT
 from movejax.models.groupings import Grouping, level_column
 from movejax.models.random_syntax import Grouped, Smooth
@@ -130,7 +130,7 @@ class Component(NamedTuple):
             return values[:, 0] @ design[first : first + len(columns)]
         codes = design[names.index(level_column(term))].astype(jnp.int32)
         return add_all(
-            by_row(jnp.append(own, 0), codes) * (1 if name == INTERCEPT else design[names.index(name)])
+            _by_row(own, codes) * (1 if name == INTERCEPT else design[names.index(name)])
             for own, name in zip(values, columns, strict=True)
         )
 
@@ -214,6 +214,12 @@ class Effects:
             if len(coefficients) > self.scales.stop:
                 result[target.noise] = coefficients[source.noise]
         return result[self.scales.start :]
+
+
+def _by_row(values: Array, codes: Array) -> Array:
+    """A code past the last level gives 0. Stored, since XLA does not vectorise what it fuses to a gather."""
+    padded = jnp.append(values, 0).at[codes]
+    return stored(codes[0] >= 0, lambda: padded.get(mode="promise_in_bounds", wrap_negative_indices=False))
 
 
 def _runs(first: int, lengths: Sequence[int]) -> list[range]:

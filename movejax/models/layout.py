@@ -50,6 +50,7 @@ class Layout:
     """
 
     def __init__(self, blocks: tuple[Block, ...], terms: Terms, extents: tuple[Extent, ...] = ()) -> None:
+        self._arguments = blocks, terms, extents
         self.blocks = {block.name: block for block in blocks}
         columns_of: dict[str | None, tuple[str, ...]] = {None: (INTERCEPT,), **dict(terms)}
         columns = _union([*columns_of.values(), *(extent.design_columns for extent in extents)])
@@ -69,6 +70,10 @@ class Layout:
             np.arange(sum(len(b.formulas) for b in blocks)),
             [len(self._columns[b.name]) for b in blocks for _ in b.formulas],
         )
+
+    def __reduce__(self) -> tuple:
+        """A copy from another process becomes the shared object, so that it compiles nothing again."""
+        return _shared, self._arguments
 
     def _add(self, block: Block, columns_of: Mapping[str | None, tuple[str, ...]]) -> None:
         columns, first = self._columns[block.name], self.size
@@ -267,6 +272,10 @@ class Layout:
 
 
 layout_of = lru_cache(maxsize=256)(Layout)  # equal structures get the same object, and so share compiled code
+
+
+def _shared(*arguments: Any) -> Layout:
+    return layout_of(*arguments)
 
 
 def _matching(pattern: str, names: Iterable[str]) -> list[str]:
