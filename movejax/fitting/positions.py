@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from movejax.fitting.paths import IMPLAUSIBLE, THINNING, frames_of, likeliest_st
 from movejax.models.rows import Rows
 from movejax.models.specification import Series, Specification
 from movejax.tracks import Tracks
-from movejax.tracks.fix_errors import stated_columns
+from movejax.tracks.fix_errors import without_errors
 from movejax.tracks.latent import rows_at
 from movejax.tracks.wording import counted
 
@@ -49,6 +50,16 @@ def columns(specification: Specification, coefficients: np.ndarray, series: Seri
         "fixes": fixes,
         "implausible": implausible,
     }
+
+
+def table(
+    specification: Specification, coefficients: np.ndarray, series: Series, results: dict[str, Any]
+) -> pd.DataFrame:
+    """Results by row with the user's columns, and corrected positions in place of the guide's."""
+    rows = series.rows
+    if has_latent_positions(series):
+        rows = replace(rows, frame=rows.frame.drop(columns=["x", "y"]))
+    return rows.table(columns(specification, coefficients, series) | results, keep=True)
 
 
 def fixes(specification: Specification, coefficients: np.ndarray, series: Series) -> pd.DataFrame:
@@ -105,8 +116,7 @@ def corrected(
         )
         onto = replace(latent, frame=frame)
     row, gap = rows_at(latent.frame, onto.frame), np.where(onto.frame["x"].isna(), np.nan, 0)
-    # Without the columns that state the errors, nothing corrects the positions a second time.
-    plain = onto.frame.drop(columns=[name for name in stated_columns(frames.errors) if name in onto.frame])
+    plain = without_errors(onto.frame, frames.errors)
 
     def tracks(positions: np.ndarray, note: str, **others: np.ndarray) -> Tracks:
         x, y = frames.located(row, positions[row])

@@ -70,6 +70,10 @@ class LatentWalk(CorrelatedWalk):
             "fixes": misses
         }
 
+    def features(self, observed: Observed) -> np.ndarray:
+        with np.errstate(invalid="ignore"):  # a segment's first and last rows have fixes, but no turn
+            return super().features(observed)
+
     def start(self, observed: Observed, members: np.ndarray) -> dict[str, np.ndarray]:
         values = {name: np.array(USUAL[name]) for name in self.errors}
         walk = super().start(observed, members)

@@ -129,15 +129,12 @@ class Frames:
         return pd.Series(np.abs(self._fixes_in_frames[0]), self.places[0][self.used])
 
     def _row_fields(self) -> np.ndarray:
-        """A segment starts within a few of its track's steps and errors of the guide."""
+        """A segment starts within a few of its track's steps and misses of the guide."""
         (shift, turn), track = self._links, self.rows.track_starts.cumsum() - 1
         move = pd.Series(np.abs(shift) ** 2).groupby(track).transform("mean").to_numpy()
         miss = self.misses.groupby(track[self.misses.index]).quantile(0.9).reindex(track).to_numpy()
-        scale = (
-            self.errors["scale_1"].iloc[self.used].groupby(track[self.misses.index]).median().reindex(track)
-        )
-        stated = 0 if (self.errors["kind"] == "sigma").any() else scale.to_numpy() / self._km(track)[1]
-        position = 9 * (move + miss**2 + stated**2)
+        position = 9 * (move + miss**2)
+        position[position == 0] = position.max() or 1  # a track of one fix says nothing of either
         return np.column_stack([turn.real, turn.imag, shift.real, shift.imag, position, 4 * move])
 
 

@@ -74,6 +74,12 @@ def class_column(frame: pd.DataFrame, wanted: bool = False) -> str | None:
     return None
 
 
+def without_errors(frame: pd.DataFrame, errors: pd.DataFrame) -> pd.DataFrame:
+    """Less the columns that state the errors, so that no file written from it is corrected a second time."""
+    spent = {*stated_columns(errors)} - {*named(frame, "fix type")}
+    return frame.drop(columns=[name for name in frame if name in spent])
+
+
 def stated_columns(errors: pd.DataFrame) -> list[str]:
     """The columns of the file that an error table was made from."""
     return list(errors.columns[errors.columns.get_loc("bearing") + 1 :])  # ty: ignore
@@ -117,7 +123,11 @@ def error_table(tracks: Tracks, option: str) -> tuple[pd.DataFrame, list[str]]:
     numbers = dict(zip(("scale_1", "scale_2", "df_1", "df_2", "bearing"), errors.numbers.T, strict=True))
     kinds = pd.Categorical.from_codes(pd.Index([*KINDS]).get_indexer(errors.kind), [*KINDS])
     table = frame[["id", "time", "x", "y"]].assign(kind=kinds, **numbers)
-    stated = [class_column(frame, option != "auto"), *named(frame, "fix type"), *_ellipse_columns(frame)]
+    stated = [
+        class_column(frame, option in _ARGOS_OPTIONS[1:]),
+        *named(frame, "fix type"),
+        *_ellipse_columns(frame),
+    ]
     stated += [] if option in (*_ARGOS_OPTIONS, "estimate") else [find_name(option, frame)]
     table = table.assign(**{name: frame[name] for name in stated if name and name not in table})
     return table.reset_index(drop=True), notes

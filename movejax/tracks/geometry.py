@@ -77,7 +77,7 @@ def walk(
 def offsets(origins: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Places (lon + i·lat) as displacements from origins, and the turn that takes a direction along too."""
     departure, back, metres = _wgs84().inv(origins.real, origins.imag, places.real, places.imag)
-    return metres / 1000 * _direction(departure), _direction(departure) / _direction(back + 180)
+    return metres / 1000 * _direction(departure), _direction(departure - back - 90)
 
 
 def displaced(origins: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks.durations import Duration, as_timedelta, format_duration, parse_duration
-from movejax.tracks.fix_errors import KINDS, error_table, stated_columns
+from movejax.tracks.fix_errors import KINDS, error_table, without_errors
 from movejax.tracks.grid import lay_latent_grid
 from movejax.tracks.interpolation import lowest_longitude, wrap
 from movejax.tracks.regularizing import on_grid, timeline_of
-from movejax.tracks.step_choice import choose_step
+from movejax.tracks.step_choice import choose_latent_step
 from movejax.tracks.timeline import Timeline, microseconds
 from movejax.tracks.tracks import Tracks
 from movejax.tracks.wording import counted
@@ -25,7 +25,8 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
     """Even tracks with `errors`. They have a row for each step that holds a fix, and span short gaps.
 
     Args:
-        cover: The fixes regularised to this step; each of its positions gets a row too.
+        cover: The fixes regularised to this step. Each of its positions gets a row too, and the step is
+            divided if the fixes are dense enough, since straight lines between few rows overshoot.
     """
     if not raw.has_times:
         raise InputError(
@@ -35,7 +36,12 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
     errors, notes = error_table(raw, option)
     frame = raw.frame.dropna(subset=["x", "y"])
     fixes = timeline_of(frame)
-    length = choose_step(fixes) if step is None else parse_duration(step, "step")
+    length = choose_latent_step(fixes, BRIDGED) if step is None else parse_duration(step, "step")
+    if cover is not None:
+        parts = length // choose_latent_step(fixes, BRIDGED)
+        length //= next(
+            part for part in (12, 8, 6, 4, 3, 2, 1) if part <= max(parts, 1) and not length % part
+        )
     longest = BRIDGED * np.fmax(length, fixes.median_interval_by_track)[fixes.track]
     grid = lay_latent_grid(fixes, length, fixes.to_next <= longest, _places(cover, frame, fixes, length))
     if len(frame) + len(grid.slot) > MOST_FIXES_AND_ROWS:
@@ -45,7 +51,7 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
             "at a time or a longer step, or give error=None (--error none) to take the fixes as exact."
         )
     segment = np.cumsum(fixes.starts | np.roll(fixes.to_next > longest, 1))
-    guide = frame.drop(columns=stated_columns(errors)).assign(**_guide(frame, segment, raw.geographic))
+    guide = without_errors(frame, errors).assign(**_guide(frame, segment, raw.geographic))
     rows, _ = on_grid(guide, grid, raw.geographic)
     counts = errors["kind"][errors["x"].notna()].value_counts(sort=False)
     sources = ", ".join(f"{KINDS[str(kind)][0]} ({count:,})" for kind, count in counts.items() if count)

@@ -7,6 +7,7 @@ from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
 from movejax.tracks.timeline import Timeline
 
 WANTED_SHARE = 0.8
+WITH_A_FIX = 2 / 3
 SHORT_TRACK = 10  # tracks with fewer fixes have no say of their own
 _SHORTEST = 0.9  # of the median interval; a shorter step would invent positions
 
@@ -21,11 +22,7 @@ _ROUND_STEPS = [round(seconds * 1e6) for seconds in _SECONDS]
 
 def choose_step(fixes: Timeline) -> int:
     """The data's own step, or else the shortest round one that leaves most rows usable."""
-    if not len(fixes.intervals):
-        raise InputError(
-            "No track has two fixes, so there is no step to choose. "
-            "If the id column differs on every row, name the right one with id= (--id)."
-        )
+    _check_intervals(fixes)
     if _is_even_with_holes(fixes):
         return int(fixes.intervals.min())
     shares = {}
@@ -35,6 +32,29 @@ def choose_step(fixes: Timeline) -> int:
             return step
     # A longer step costs rows, so it has to be clearly better.
     return next(step for step, share in shares.items() if share >= 0.9 * max(shares.values()))
+
+
+def choose_latent_step(fixes: Timeline, bridged: int) -> int:
+    """The shortest round step that leaves most rows with a fix, if gaps of `bridged` steps are spanned."""
+    _check_intervals(fixes)
+    if _is_even_with_holes(fixes):
+        return int(fixes.intervals.min())
+    shares = {}
+    for step in _candidates(fixes):
+        apart = np.diff(fixes.elapsed // step)[~fixes.starts[1:]]
+        spanned = apart[(apart > 0) & (apart <= bridged)]
+        shares[step] = len(spanned) / max(spanned.sum(), 1)
+        if shares[step] >= WITH_A_FIX:
+            return step
+    return max(shares, key=shares.__getitem__)
+
+
+def _check_intervals(fixes: Timeline) -> None:
+    if not len(fixes.intervals):
+        raise InputError(
+            "No track has two fixes, so there is no step to choose. "
+            "If the id column differs on every row, name the right one with id= (--id)."
+        )
 
 
 def _is_even_with_holes(fixes: Timeline) -> bool:
