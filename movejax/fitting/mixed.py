@@ -13,13 +13,13 @@ from movejax.fitting.progress import progress
 from movejax.fitting.search import SAME_OPTIMUM, Search, search
 from movejax.inference.surface import Climb, Summit
 from movejax.models.effects import TINY
-from movejax.models.first_scales import start_from
+from movejax.models.first_scales import REVIVED_SHARE, Start, capped, revived, start_from
 from movejax.models.layout import Layout
 from movejax.models.mixed import MixedProblem
 from movejax.models.problem import Problem
 
 FURTHER_STARTS = 3
-REVIVED_SHARE = 0.005
+TOLERANCE = 1e-6  # leaves each estimate within a thousandth of its error
 # A standard deviation this many times smaller than its error is zero, as nearly as the data can tell.
 VANISHING = 100
 PERFECT = 20  # the link of a correlation of 1
@@ -77,24 +77,23 @@ def _climbs(
     climbs = []
     with progress(len(origins), "Fitting random effects", "starts") as bar:
         for coefficients, inverse in origins:
-            point, inverse, mixed.surface.effects = start_from(mixed, coefficients, inverse, scales)
-            climbs.append(
-                _off_the_boundary(mixed, mixed.surface.climb(point, optimizer, inverse), inverse, optimizer)
-            )
+            climbs.append(_climb(mixed, start_from(mixed, coefficients, inverse, scales), optimizer))
             bar.update()
     return climbs
 
 
-def _off_the_boundary(mixed: MixedProblem, climb: Climb, inverse: np.ndarray, optimizer: str) -> Climb:
-    """A probability that vanished without the effects has no slope to come back by, so it is lifted."""
-    surface = mixed.surface
-    for coefficients in mixed.specification.layout.revived(climb.coefficients, REVIVED_SHARE):
-        point = surface.coordinates.point(coefficients)
-        if np.asarray(surface.at(point).gradient) @ (point - climb.point) < 0:
-            variances, axes = np.linalg.eigh(inverse)
-            further = surface.climb(point, optimizer, axes * np.minimum(variances, 4) @ axes.T)
-            if further.loglik > climb.loglik + 1e-4:
-                return _off_the_boundary(mixed, further, inverse, optimizer)
+def _climb(mixed: MixedProblem, start: Start, optimizer: str) -> Climb:
+    surface, layout = mixed.surface, mixed.specification.layout
+    surface.effects = start.effects
+    climb = surface.climb(start.point, optimizer, start.inverse, TOLERANCE)
+    if any(True for _ in layout.revived(climb.coefficients, REVIVED_SHARE)):
+        found = surface.at(climb.point)
+        if (lifted := revived(mixed, climb.coefficients, found.gradient)) is not None:
+            surface.effects = np.asarray(found.mode)
+            further = surface.climb(
+                surface.coordinates.point(lifted), optimizer, capped(start.inverse), TOLERANCE
+            )
+            return further if further.loglik > climb.loglik else climb
     return climb
 
 

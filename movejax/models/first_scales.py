@@ -1,7 +1,7 @@
 """Where a climb with random effects starts, given coefficients that were found without them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from movejax.models.layout import Layout
 from movejax.models.mixed import MixedProblem
 
 FIRST_SCALE = 0.4  # in natural units
+REVIVED_SHARE = 0.1
 
 
 class Start(NamedTuple):
@@ -29,6 +30,8 @@ def start_from(
     coefficients[list(stated)] = list(stated.values())
     mixed.surface.effects = np.zeros(layout.effects.size)
     found = mixed.surface.at(coordinates.point(coefficients))
+    if (lifted := revived(mixed, coefficients, found.gradient)) is not None:
+        coefficients, inverse = lifted, capped(inverse)
     # The share of each effect's variance that the data explain.
     effects, learnt = np.nan_to_num(found.mode), np.clip(1 - np.nan_to_num(found.variances), 0.01, 1)
     variances, shifts = np.zeros(layout.size), []
@@ -49,6 +52,24 @@ def start_from(
     return Start(
         point, same @ inverse @ same.T + moves.T @ moves + np.diag(coordinates.mean(variances)), effects
     )
+
+
+def revived(mixed: MixedProblem, coefficients: np.ndarray, gradient: Any) -> np.ndarray | None:
+    """With those probabilities lifted that have vanished, yet should rise; None if there are none.
+
+    One that vanished without the effects has too faint a slope to come back by, but its sign is exact.
+    """
+    point, lifted = mixed.surface.coordinates.point, coefficients
+    for other in mixed.specification.layout.revived(coefficients, REVIVED_SHARE):
+        if np.asarray(gradient) @ (point(other) - point(coefficients)) < 0:
+            lifted = lifted + other - coefficients
+    return None if lifted is coefficients else lifted
+
+
+def capped(inverse: np.ndarray) -> np.ndarray:
+    """Without the boundless steps that an inverse Hessian from a boundary allows."""
+    variances, axes = np.linalg.eigh(inverse)
+    return axes * np.minimum(variances, 4) @ axes.T
 
 
 def _error_of_mean(

@@ -219,7 +219,7 @@ class Layout:
             if isinstance(block, SimplexBlock) and self._columns[name] == [INTERCEPT]:
                 logits = np.where(block.free, coefficients[self._slices[name]].reshape(block.shape), -np.inf)
                 least = np.logaddexp.reduce(logits, -1, keepdims=True) + np.log(share)
-                for entry in np.flatnonzero(block.free & (logits < least - 4)):
+                for entry in np.flatnonzero(block.free & (logits < least - 7)):
                     raised = np.where(np.arange(logits.size).reshape(block.shape) == entry, least, logits)
                     result = coefficients.copy()
                     result[self._slices[name]] = block.centred(np.where(block.free, raised, 0)).ravel()
