@@ -23,12 +23,8 @@ def write_custom(fit: "CustomFit") -> dict[str, Any]:
         "model": fit.model,
         "summary": summary_of(fit),
         "start": compiled(Parameters.values, parameters)(problem.start, problem.effects_start),
-        "optimum": write_optimum(summit, _names(parameters)),
-        "coefficients": {
-            "values": summit.climb.coefficients,
-            "moves": summit.coefficient_spread.moves,
-            "units": problem.units,
-        },
+        "optimum": write_optimum(summit, _names(parameters), _names(parameters)),
+        "units": dict(zip(_names(parameters), problem.units, strict=True)),
         "effects": effects
         and {
             "names": _shapes(parameters),
@@ -43,15 +39,13 @@ def write_custom(fit: "CustomFit") -> dict[str, Any]:
 
 def read_custom(content: dict[str, Any]) -> tuple[CustomProblem, Summit, int, int]:
     model, optimum, effects = content["model"], content["optimum"], content["effects"]
-    names, coefficients = _names(model.parameters), content["coefficients"]
-    check_names(optimum["names"], list(names))
+    names = _names(model.parameters)
+    check_names(list(content["units"]), list(names))
     check_names(effects["names"] if effects else [], _shapes(model.parameters))
     check_names([f"{len(optimum['curvatures'])} free parameters"], [f"{model.free.sum()} free parameters"])
     problem = CustomProblem(model, content["data"], content["start"])
-    order = np.argsort([names[name] for name in optimum["names"]])
-    problem.rescale(coefficients["units"][order])
-    own = coefficients["values"][order], coefficients["moves"][order]
-    summit = read_optimum(optimum, names, problem.surface.coordinates, np.zeros(0), own)
+    problem.rescale(np.array([content["units"][name] for name in names]))
+    summit = read_optimum(optimum, names, names, problem.surface.coordinates, np.zeros(0))
     if effects:
         summit = _with_effects(problem, summit, effects)
     check_code(model, problem.surface, summit)

@@ -1,6 +1,7 @@
 """A fit as its model, its data and its optimum. All else is derived again, and checked against the file."""
 
 import warnings
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def write_findings(fit: "Fit") -> dict[str, Any]:
     search, occupancy = fit._search, fit._occupancy
     return {
         "learnt": {"horizon": fit.horizon, "terms": _terms(fit.specification, fit.series)},
-        "optimum": write_optimum(search.summit, _names(fit.specification.layout)),
+        "optimum": write_optimum(search.summit, *_names(fit.specification.layout)),
         "effects": search.summit.effects and Modes.of(search.summit.effects).saved(fit.specification),
         "search": {
             "starts": search.starts,
@@ -68,7 +69,7 @@ def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     problem = with_effects(problem)
     occupancy = np.ravel(Occupancy(**content["states"]))
     names = _names(problem.specification.layout)
-    summit = read_optimum(content["optimum"], names, problem.surface.coordinates, occupancy)
+    summit = read_optimum(content["optimum"], *names, problem.surface.coordinates, occupancy)
     if isinstance(problem.surface, MarginalSurface):
         summit = summit._replace(effects=Modes.restored(content["effects"], problem.specification, summit))
         problem.surface.effects = summit.effects.mode
@@ -76,8 +77,11 @@ def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     return problem, Search(summit, **content["search"])
 
 
-def _names(layout: Layout) -> Names:
-    return {name: own.position for name, own in (layout.coefficients | layout.estimates).items()}
+@lru_cache(maxsize=256)
+def _names(layout: Layout) -> tuple[Names, Names]:
+    """The coefficients, and the estimates derived from them. One name may be in both, on different scales."""
+    derived = {name: own.position for name, own in layout.estimates.items() if own.position >= layout.size}
+    return {name: own.position for name, own in layout.coefficients.items()}, derived
 
 
 def _terms(specification: Specification, series: Series) -> dict[str, list[float]]:

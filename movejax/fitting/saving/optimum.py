@@ -12,7 +12,7 @@ from movejax.inference.curvature import Curvature, Spread
 from movejax.inference.surface import Climb, Summit, Surface
 from movejax.tracks.wording import listed
 
-Names = Mapping[str, int]  # the position of each quantity among those reported
+Names = Mapping[str, int]  # the position of each number in its vector
 
 
 def summary_of(fit: Any) -> dict[str, Any]:
@@ -22,34 +22,38 @@ def summary_of(fit: Any) -> dict[str, Any]:
     return numbers | {"estimates": estimates.to_dict("index")}
 
 
-def write_optimum(summit: Summit, names: Names) -> dict[str, Any]:
-    positions, curvature = list(names.values()), summit.curvature
+def write_optimum(summit: Summit, coefficients: Names, derived: Names) -> dict[str, Any]:
+    """`derived` are the reported quantities that are no coefficients, such as a probability's own logit."""
     return {
         "loglik": summit.climb.loglik,
-        "names": list(names),
-        "links": summit.reported[positions],
-        "moves": summit.reported_spread.moves[positions],
-        "curvatures": curvature.values,
-        "gain": curvature.gain,
-        "finite": curvature.finite,
+        "coefficients": _by_name(coefficients, summit.climb.coefficients, summit.coefficient_spread),
+        "derived": _by_name(derived, summit.reported, summit.reported_spread),
+        "curvatures": summit.curvature.values,
+        "gain": summit.curvature.gain,
+        "finite": summit.curvature.finite,
     }
 
 
+def _by_name(names: Names, values: np.ndarray, spread: Spread) -> dict[str, Any]:
+    positions = list(names.values())
+    return {"names": list(names), "links": values[positions], "moves": spread.moves[positions]}
+
+
 def read_optimum(
-    saved: dict[str, Any],
-    names: Names,
-    coordinates: Coordinates,
-    extra: np.ndarray,
-    own: tuple[np.ndarray, np.ndarray] | None = None,
+    saved: dict[str, Any], names: Names, derived: Names, coordinates: Coordinates, extra: np.ndarray
 ) -> Summit:
-    """`own` are the coefficients and their moves, if they are not the first of the reported quantities."""
-    check_names(saved["names"], list(names))
     size, curvatures = len(coordinates.members), saved["curvatures"]
-    positions = [names[name] for name in saved["names"]]
-    links = np.zeros(max([size, *(position + 1 for position in positions)]))
+    links = np.zeros(max([size, *(position + 1 for position in derived.values())]))
     moves = np.zeros((len(links), len(curvatures)))
-    links[positions], moves[positions] = saved["links"], saved["moves"]
-    coefficients, own_moves = own or (links[:size], moves[:size])
+
+    def place(part: dict[str, Any], places: Names) -> None:
+        check_names(part["names"], list(places))
+        positions = [places[name] for name in part["names"]]
+        links[positions], moves[positions] = part["links"], part["moves"]
+
+    place(saved["coefficients"], names)
+    coefficients, own_moves = links[:size].copy(), moves[:size].copy()
+    place(saved["derived"], derived)
     curvature = Curvature(np.zeros(len(curvatures)), np.diag(curvatures))
     curvature.values, curvature.gain, curvature.finite = curvatures, saved["gain"], saved["finite"]
     curvature.directions = _directions(coordinates, coefficients, own_moves)
