@@ -15,7 +15,7 @@ lint: .venv/developing
 	$(BIN)/lint-imports
 
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate --no-header \
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate --no-header \
 		pyproject.toml --output-file requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock

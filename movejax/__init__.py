@@ -31,6 +31,7 @@ from movejax.distributions import (
 )
 from movejax.distributions.dwell import FreeDwell
 from movejax.errors import InputError
+from movejax.fitting.batch.bootstrap import Bootstrap
 from movejax.fitting.batch.each import fit_each
 from movejax.fitting.batch.fits import Fits
 from movejax.fitting.comparison import compare, cross_validate
@@ -74,6 +75,7 @@ __all__ = [
     "HSMM",
     "Bernoulli",
     "Beta",
+    "Bootstrap",
     "Categorical",
     "Custom",
     "CustomFit",

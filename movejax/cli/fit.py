@@ -113,7 +113,7 @@ def fit(
             rich_help_panel="Batch",
         ),
     ] = False,
-    workers: Annotated[int | None, _option("Batch", "N", "Threads. Default: one for each core.")] = None,
+    workers: Annotated[int | None, _option("Batch", "N", "How many cores to use. Default: all.")] = None,
     scheduler: Annotated[str | None, _option("Batch", "ADDRESS", "Fit on this Dask cluster.")] = None,
 ) -> None:
     """Fit a model to tracks, pooled or each alone. Exit status: 0 done, 2 bad input, 3 not converged."""

@@ -79,13 +79,12 @@ def _answer(calls: list[Call], memory: int) -> list:
         leaves, tree = jax.tree.flatten(arguments)
         shapes = tuple([(getattr(leaf, "shape", ()), getattr(leaf, "dtype", type(leaf))) for leaf in leaves])
         alike[function, tree, shapes][index] = leaves
-    with devices.turn(wanted=False):
-        for (function, tree, _), group in alike.items():
-            try:
-                results = _stacked(function, tree, list(group.values()), memory)
-            except Exception as error:  # for the jobs to deal with, as if each had made its own call
-                results = [error] * len(group)
-            answers.update(zip(group, results, strict=True))
+    for (function, tree, _), group in alike.items():
+        try:
+            results = _stacked(function, tree, list(group.values()), memory)
+        except Exception as error:  # for the jobs to deal with, as if each had made its own call
+            results = [error] * len(group)
+        answers.update(zip(group, results, strict=True))
     return [answers[index] for index in range(len(calls))]
 
 
@@ -93,7 +92,7 @@ def _stacked(function: Compiled, tree: Any, calls: list[list], memory: int) -> l
     size, in_turn = sum(getattr(leaf, "nbytes", 8) for leaf in calls[0]), devices.on_cpu()
     width = CPU_WIDTH * (size <= CPU_BYTES) if in_turn else _width(len(calls), memory / size / WORKING_MEMORY)
     if width < 2 or any(jnp.issubdtype(jnp.result_type(leaf), jax.dtypes.prng_key) for leaf in calls[0]):
-        return [jax.block_until_ready(function.now(*tree.unflatten(leaves))) for leaves in calls]
+        return [function.now(*tree.unflatten(leaves)) for leaves in calls]
     run, results = compiled(_in_turn if in_turn else _side_by_side, function), []
     for first in range(0, len(calls), width):
         some = calls[first : first + width]

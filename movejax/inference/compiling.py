@@ -6,6 +6,7 @@ cost. The switch is experimental, so it is kept to this module.
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,6 +25,8 @@ CACHE_BYTES = 500_000_000
 collector: ContextVar[Callable[..., Any] | None] = ContextVar("collector", default=None)
 
 _UNTRACED = get_opaque_trace_state()
+# Looked for beforehand, since a failed attempt takes time and has XLA print errors.
+_UNFUSABLE = re.compile(r"@lapack_|_callback|stablehlo\.(sort|triangular_solve|fft)")
 _FUSED_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
@@ -57,7 +60,7 @@ class Compiled:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.fused = True
+        self.fused, self._inspected = True, False
         self._ordinary = jax.jit(function)
         as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
         self._fused = jax.jit(as_one_call, compiler_options=_FUSED_OPTIONS)
@@ -70,6 +73,8 @@ class Compiled:
 
     def now(self, *arguments: Any) -> Any:
         """The call itself, which joins no batch."""
+        if not self._inspected and devices.on_cpu():
+            self.fused, self._inspected = not _UNFUSABLE.search(self._fused.lower(*arguments).as_text()), True
         if self.fused and devices.on_cpu():
             try:
                 return self._fused(*arguments)[0]

@@ -86,7 +86,7 @@ def _whiten(effects: np.ndarray) -> tuple[np.ndarray, int]:
     """A matrix that makes the columns orthonormal and mixes only those that overlap, and their rank."""
     lengths = np.sqrt((effects**2).sum(0))
     lengths[lengths == 0] = 1
-    if np.count_nonzero(effects, axis=1).max() <= 1:
+    if np.count_nonzero(effects, axis=1).max(initial=0) <= 1:
         return np.diag(1 / lengths), int(effects.any(0).sum())
     _, spreads, directions = np.linalg.svd(effects / lengths, full_matrices=False)
     varies = spreads > COLLINEAR

@@ -1,10 +1,8 @@
 """Where compiled code runs: which device, and on how many cores."""
 
 import os
-import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -17,8 +15,6 @@ Result = TypeVar("Result")
 Devices = Any  # "cpu", "gpu", "gpu:1", a JAX device, a list of these, or None for JAX's default
 
 _on_one_core = ContextVar("on_one_core", default=False)
-_turn, _thread = threading.Lock(), threading.local()
-PATIENCE = 0.25  # seconds; a turn only saves time, so no thread waits for one for ever
 
 
 def find_devices(wanted: Devices) -> list[jax.Device]:
@@ -65,27 +61,6 @@ def confined(job: Callable[[], Result], device: jax.Device | None) -> Result:
             return job()
     finally:
         _on_one_core.reset(token)
-
-
-@contextmanager
-def turn(wanted: bool = True) -> Generator[None, None, None]:
-    """Hold this thread's turn at running Python, or give it up meanwhile.
-
-    NumPy drops Python's lock at every operation, so two threads in it at once are slower than one.
-    """
-    held = getattr(_thread, "has_turn", False)
-    _set_turn(wanted)
-    try:
-        yield
-    finally:
-        _set_turn(held)
-
-
-def _set_turn(wanted: bool) -> None:
-    held = getattr(_thread, "has_turn", False)
-    if held and not wanted:
-        _turn.release()
-    _thread.has_turn = wanted and (held or _turn.acquire(timeout=PATIENCE))
 
 
 def on_cores(jobs: Sequence[Callable[[], Result]]) -> list[Result]:

@@ -190,7 +190,9 @@ class BoutsByRow:
 
     def survival_reader(self) -> Callable[[Row], Float[Array, " states"]]:
         def read(row: Row) -> Array:
-            return at_row(_log_at_least(self._table(self._at(row), row)), row.left - 1)
+            bout = self._table(self._at(row), row)
+            reaching = jnp.where(jnp.arange(self.horizon) >= row.left - 1, bout.exactly, IMPOSSIBLE)
+            return log_add_all([log_total(reaching), bout.longer])
 
         nothing = jnp.zeros(self.states)
         return lambda row: lax.cond((row.left > 1) & (row.left <= self.horizon), read, lambda _: nothing, row)

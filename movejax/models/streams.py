@@ -95,8 +95,9 @@ class Stream:
         )
 
     def _numbers(self, rows: Rows) -> np.ndarray:
+        values = rows.measured(self.column)
         try:
-            return self.distribution.encode(rows.measured(self.column))
+            return self.distribution.encode(values)
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{self.column!r} must hold numbers ({error}). Mend the column, or use mj.Categorical()."

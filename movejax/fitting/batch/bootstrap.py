@@ -32,7 +32,13 @@ OF_RARE_VALUES = r"\.(?:zero_mass|probability)\["
 
 
 def bootstrap(
-    fit: Fit, count: int, seed: int, starts: int | None, device: Devices, workers: int | None, client: Any
+    fit: Fit,
+    count: int,
+    seed: int,
+    starts: int | None,
+    device: Devices = None,
+    workers: int | None = None,
+    client: Any = None,
 ) -> "Bootstrap":
     if not (isinstance(count, Integral) and 2 <= count <= MOST_REPLICATES):
         raise InputError(f"The number of replicates is from 2 to {MOST_REPLICATES:,}, not {count!r}.")

@@ -2,10 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
-from functools import partial
-from itertools import islice
+from collections.abc import Hashable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +12,7 @@ from movejax.fitting.batch.checkpoint import Checkpoint
 from movejax.fitting.batch.fits import Fits
 from movejax.fitting.batch.outcomes import Outcome, fit_chunk
 from movejax.fitting.batch.pieces import Pieces, chosen, expected_rows, loaded, split
+from movejax.fitting.batch.workers import Crew, as_finished, can_travel, cluster, processes, threads
 from movejax.fitting.fit import Method, Optimizer
 from movejax.fitting.progress import progress
 from movejax.inference import devices
@@ -23,8 +21,9 @@ from movejax.tracks.durations import Duration
 from movejax.tracks.wording import counted
 
 ROW_BYTES = 1000  # a generous figure for a row that is being fitted
-# A chunk is lost whole to an interruption, so it is no larger than it takes to fill the batches.
-CPU_TRACKS, ACCELERATOR_TRACKS = 2 * CPU_WIDTH, 4096
+ACCELERATOR_TRACKS = 4096
+# Rows times starts: about the work that makes up for starting a process, if it is then used again.
+WORK_A_PROCESS, LONG_TRACK, USUAL_STARTS = 500_000, 5000, 12
 MOST_WARNINGS = 3
 
 
@@ -49,7 +48,7 @@ def fit_each(
         data: Tracks, paths, or a DataFrame with an id; or a dict or list with the data of each fit.
         step, starts, start, seed, optimizer: As for `fit`.
         device: As for `fit`, or a list. "gpu" uses all of them.
-        workers: How many threads fit. By default one for each core, or for each accelerator.
+        workers: How many cores to use. By default all; on accelerators, one thread for each.
         client: A `dask.distributed.Client`, whose workers fit instead.
         memory: Roughly the most bytes for the fits under way, on each machine or accelerator.
         checkpoint: A folder for finished fits. The same call again fits only the rest.
@@ -96,54 +95,37 @@ def fit_pieces(
     lengths = {name: expected_rows(piece, method.step) for name, piece in pieces.items()}
     paddings = plan.paddings(lengths)
     rows = {name: paddings[name] or length for name, length in lengths.items()}
+    left = [name for name in pieces if name not in done]
     if client is None:
-        found = devices.find_devices(device)
-        device, on_cpu = found, devices.confined(devices.on_cpu, found[0])
-        workers = workers or max(len(found), devices.cores() * on_cpu)
-        if on_cpu:
-            workers = max(1, min(workers, int(memory / ROW_BYTES / max(*rows.values(), 1))))
-        executor = ThreadPoolExecutor(workers, "movejax")
+        on_cpu = devices.confined(devices.on_cpu, devices.find_devices(device)[0])
+        crews = _local_crews(method, [rows[name] for name in left], device, on_cpu, workers, memory)
     else:
-        on_cpu, (executor, workers) = device in (None, "cpu"), _cluster(client)
-    share = -(-(len(pieces) - len(done)) // (workers * (4 if on_cpu else 1)))
-    most_tracks = min(share, CPU_TRACKS if on_cpu else ACCELERATOR_TRACKS)
-    most_rows = int(memory / ROW_BYTES / (workers if on_cpu else 1))
-    chunks = plan.chunks((name for name in pieces if name not in done), rows, most_tracks, most_rows)
-    tasks = (
-        partial(
-            fit_chunk,
-            method,
-            chosen(pieces, names),
-            paddings[names[0]],
-            int(memory),
-            device,
-            number,
-        )
-        for number, names in enumerate(chunks)
+        on_cpu, crews = device in (None, "cpu"), [cluster(client)]
+    hands = sum(crew.size for crew in crews)
+    most_tracks = min(CPU_WIDTH, -(-len(left) // (4 * hands))) if on_cpu else -(-len(left) // hands)
+    most_rows = int(memory / ROW_BYTES / (hands if on_cpu and client is None else 1))
+    chunks = enumerate(plan.chunks(left, rows, min(most_tracks, ACCELERATOR_TRACKS), most_rows))
+    # Our own processes see only the CPU, and a JAX device cannot be sent to them.
+    device = "cpu" if len(crews) > 1 else device
+    tasks = ((chosen(pieces, own), paddings[own[0]], int(memory), device, number) for number, own in chunks)
+    return as_finished(crews, fit_chunk, method, tasks)
+
+
+def _local_crews(
+    method: Method, rows: list[int], device: devices.Devices, on_cpu: bool, workers: int | None, memory: float
+) -> list[Crew]:
+    count = len(devices.find_devices(device))
+    if not on_cpu:
+        return [threads(workers or count)]
+    workers = max(1, min(workers or max(count, devices.cores()), int(memory / ROW_BYTES / max([1, *rows]))))
+    # Long tracks spend their time in compiled code, which threads share out well enough.
+    work = sum(min(own, LONG_TRACK) for own in rows) * (method.starts or USUAL_STARTS)
+    helpers = min(workers - 1, work // WORK_A_PROCESS, len(rows) - 1)
+    return (
+        [threads(1), processes(helpers)]
+        if helpers > 0 and count == 1 and can_travel(method)
+        else [threads(workers)]
     )
-    return _as_finished(executor, tasks, 3 * workers)
-
-
-def _cluster(client: Any) -> tuple[Executor, int]:
-    """Dask gives the tasks of a worker that dies to another."""
-    if not hasattr(client, "get_executor"):
-        raise InputError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
-    return client.get_executor(pure=False), max(sum(client.nthreads().values()), 1)
-
-
-def _as_finished(executor: Executor, tasks: Iterator[Callable[[], Any]], window: int) -> Iterator[Any]:
-    """Only `window` tasks are handed out at a time, so that their data are not all copied at once."""
-    running: set[Any] = set()
-    with executor:
-        try:
-            while running := running | {
-                executor.submit(task) for task in islice(tasks, window - len(running))
-            }:
-                finished, running = wait(running, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in finished)
-        finally:
-            for future in running:
-                future.cancel()
 
 
 def _warn_briefly(messages: list[str]) -> None:

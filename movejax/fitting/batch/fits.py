@@ -16,6 +16,7 @@ from movejax.fitting.presentation import Presentable
 from movejax.fitting.saving import Saveable
 from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
+from movejax.inference.constraints import angle, wrap
 from movejax.kernels.lanes import shortest_padding
 from movejax.tracks.durations import Duration
 from movejax.tracks.wording import counted, listed
@@ -140,6 +141,14 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         outcomes = {fields.pop("id"): Outcome(**fields) for fields in content["fits"]}
         return cls(model, data, step, split(model, data, step), outcomes)
 
+    def _quantiles(self, estimates: pd.DataFrame) -> pd.DataFrame:
+        """Those of an angle are taken round its circular mean."""
+        quantities = self[estimates.index[0]]._quantities
+        angles = [name for name in estimates if name in quantities and quantities[name][1] == angle]
+        centres = np.arctan2(np.sin(estimates[angles]).mean(), np.cos(estimates[angles]).mean())
+        quantiles = estimates.assign(**wrap(estimates[angles] - centres)).quantile([0.1, 0.5, 0.9])
+        return quantiles.assign(**wrap(quantiles[angles] + centres)).rename("{:.0%}".format)
+
     def __repr__(self) -> str:
         table, failures = self.table, self.failures
         good = table[table["converged"]].iloc[:, 4:]
@@ -147,9 +156,7 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         tally = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         lines = [f"{self.model!r}, fitted to each of {counted(len(table), 'track')}: {tally}"]
         if len(good):
-            shown = (
-                good if len(good) <= MOST_LISTED else good.quantile([0.1, 0.5, 0.9]).rename("{:.0%}".format)
-            )
+            shown = good if len(good) <= MOST_LISTED else self._quantiles(good)
             lines += [
                 "",
                 shown.T.rename_axis(columns=None).to_string(

@@ -18,7 +18,7 @@ from movejax.fitting.search import Search
 from movejax.fitting.tables import group_by_range, usable_errors
 from movejax.inference.batching import in_batches
 from movejax.inference.curvature import wald_table
-from movejax.inference.devices import Devices, confined, find_devices, turn
+from movejax.inference.devices import Devices, confined, find_devices
 from movejax.inference.surface import Summit
 from movejax.kernels.lanes import shortest_padding
 from movejax.models.layout import Layout
@@ -64,8 +64,7 @@ def fit_chunk(
     """Runs on a worker. Successive chunks take the devices in turn."""
     devices, token = find_devices(device), shortest_padding.set(padding)
     try:
-        with turn():
-            return confined(partial(_outcomes, method, pieces, memory), devices[number % len(devices)])
+        return confined(partial(_outcomes, method, pieces, memory), devices[number % len(devices)])
     finally:
         shortest_padding.reset(token)
 
