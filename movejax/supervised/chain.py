@@ -9,17 +9,19 @@ import numpy as np
 from jax import Array
 
 from movejax.inference.compiling import compiled
-from movejax.kernels.lanes import padded_length
+from movejax.kernels.lanes import padded_length, stored
 from movejax.kernels.semimarkov import SemiChain
 from movejax.models import arrays
 from movejax.supervised.durations import Duration, Sample
 from movejax.supervised.inputs import Examples
 from movejax.supervised.labels import UNLABELLED
 
-HORIZONS = (128, 256, 512, 1024, 2048)
+HORIZONS = (128, 256, 512)
+LISTED = 0.8  # of the horizon, the share that the longest bout in training may take
 # Survival is tabulated, so that all families share one compiled kernel: this many times, evenly spaced
 # in their square root, up to this many horizons.
 KNOTS, HORIZONS_TABULATED = 4096, 16
+RAREST = 1e-30  # the least probability of any length
 LARGEST_EFFECT = 3  # of covariates on a log duration, so that one far outside training does no harm
 
 
@@ -51,7 +53,7 @@ class Chain:
         samples = _bouts(examples, previous, states) if semi else []
         durations = [Duration.fit(own) for own in samples]
         longest = max((own.lengths.max(initial=0) for own in samples), default=0)
-        horizon = next((own for own in HORIZONS if own >= 1.25 * longest), HORIZONS[-1])
+        horizon = next((own for own in HORIZONS if LISTED * own >= longest), HORIZONS[-1])
         return cls(first / first.sum(), shares / shares.sum(), np.array(logits), durations, horizon)
 
     @classmethod
@@ -110,7 +112,7 @@ class Chain:
     def _survival(self) -> np.ndarray:
         """[states, 2 · KNOTS]: of a whole bout, then of what is left of one that is under way."""
         times = np.linspace(0, 1, KNOTS) ** 2 * HORIZONS_TABULATED * self.horizon
-        whole = np.array([own.survival(times) for own in self.durations])
+        whole = np.array([own.with_steady_tail(times, LISTED * self.horizon) for own in self.durations])
         left = np.cumsum((whole * np.gradient(times))[:, ::-1], axis=1)[:, ::-1]
         return np.hstack([whole, left / left[:, :1]])
 
@@ -132,9 +134,9 @@ def _semi_markov(
         knot = place.astype(jnp.int32)
         table = KNOTS * (2 * jnp.arange(states)[:, None] + (parameters["under_way"] > 0))
         before, after = (survival.ravel().take(table + knot + step, mode="clip") for step in (0, 1))
-        longer = before + (place - knot) * (after - before)
+        longer = stored(limits[0] > 0, lambda: before + (place - knot) * (after - before))
         at_least = jnp.hstack([jnp.ones((states, 1)), longer[:, :-1]])
-        return jnp.log(jnp.maximum(at_least - longer, 1e-30)), jnp.log(longer[:, -1])
+        return jnp.log(jnp.maximum(at_least - longer, RAREST)), jnp.log(jnp.maximum(longer[:, -1], RAREST))
 
     parameters = {
         "stretch": by_row.get("stretch", jnp.ones((1, 1))),

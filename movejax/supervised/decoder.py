@@ -7,6 +7,7 @@ import numpy as np
 
 from movejax.distributions.special import scipy_special
 from movejax.supervised.chain import Chain
+from movejax.supervised.classifiers import DOUBT
 from movejax.supervised.inputs import Examples
 
 # Features of neighbouring steps are not independent, so a chain is surer than it should be.
@@ -50,7 +51,8 @@ class Decoder:
         return replace(self, sharpness=float(minimize_scalar(loss, bounds=SHARPNESS).x))
 
     def _weighted(self, chain: Chain, log_scores: np.ndarray) -> np.ndarray:
-        return self.weight * log_scores - self.prior_power * np.log(chain.shares)[:, None]
+        # A score is never below DOUBT, so dividing by a smaller share would favour a rare state everywhere.
+        return self.weight * log_scores - self.prior_power * np.log(np.maximum(chain.shares, DOUBT))[:, None]
 
 
 def clamped(log_scores: np.ndarray, examples: Examples) -> np.ndarray:

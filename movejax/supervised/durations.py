@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from movejax import distributions as d
+from movejax.distributions.special import scipy_special
 from movejax.supervised.families import Fitted, best, constrained, minimised
 
 FAMILIES = (d.GEV(), d.LogNormal(), d.Gamma(), d.Weibull(), d.Exponential(), d.LogLogistic(), d.Normal())
@@ -28,7 +29,8 @@ class Duration:
     fitted: Fitted
     slopes: np.ndarray
     bouts: int  # complete ones
-    typical: float
+    log_centre: float  # this and the next describe the bouts with no family
+    log_spread: float
 
     @classmethod
     def fit(cls, sample: Sample) -> "Duration":
@@ -36,18 +38,41 @@ class Duration:
         stretch = np.exp(slopes @ sample.covariates)
         lengths = sample.lengths / stretch
         typical = float(max(lengths.sum(), 1) / max(bouts, 1))
+        logs = np.append(np.log(lengths[sample.complete]), np.log(typical))
+        summary = float(logs.mean()), float(np.sqrt(logs.var() + 1 / len(logs)))
         if bouts < FEWEST_BOUTS:
-            return cls(Fitted(d.Exponential(), {"rate": 1 / typical}), slopes, bouts, typical)
+            return cls(Fitted(d.Exponential(), {"rate": 1 / typical}), slopes, bouts, *summary)
         # A bout's ends are seen only at fixes, so it has lasted anything that rounds to its length.
         shortest = np.where(sample.lengths < 1.5, 0, sample.lengths - 0.5) / stretch
         longest = np.where(sample.complete, sample.lengths + 0.5, 0) / stretch
         tried = [_fit(family, lengths, shortest, longest) for family in FAMILIES]
-        return cls(best(tried), slopes, bouts, typical)
+        return cls(best(tried), slopes, bouts, *summary)
 
     def survival(self, times: np.ndarray) -> np.ndarray:
-        """The next bout is unlike all so far once in `bouts` + 2 times, so that no length is impossible."""
-        stray = 1 / (self.bouts + 2)
-        return (1 - stray) * (1 - _below(self.fitted, times)) + stray / (1 + times / self.typical)
+        """A share of bouts follow a log-t distribution instead, so that no length is impossible.
+
+        The share and its tails shrink as bouts accumulate. Otherwise, where the features say little,
+        one stray bout through a whole trip would be likelier than any one way of cutting it.
+        """
+        stray, z = (
+            1 / (self.bouts + 2),
+            (np.log(np.maximum(times, 1e-300)) - self.log_centre) / self.log_spread,
+        )
+        return (1 - stray) * (1 - _below(self.fitted, times)) + stray * scipy_special().stdtr(
+            self.bouts + 1, -z
+        )
+
+    def with_steady_tail(self, times: np.ndarray, limit: float) -> np.ndarray:
+        """`survival`, with a constant rate of ending past `limit` that keeps the median time left.
+
+        The kernel goes on at the rate that holds at its horizon, which may be far from that of later times.
+        """
+        ahead = limit * np.geomspace(1, 1e5, 2000)
+        left = self.survival(ahead)
+        median = ahead[1:][np.argmax(left[1:] <= left[0] / 2)] - limit
+        return np.where(
+            times <= limit, self.survival(times), left[0] * 0.5 ** (np.maximum(times - limit, 0) / median)
+        )
 
 
 def _below(fitted: Fitted, times: np.ndarray) -> np.ndarray:

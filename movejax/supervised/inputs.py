@@ -126,11 +126,10 @@ class Inputs:
                 f"Only {'the training' if self.known_unit else 'these'} tracks have a known unit of length, "
                 "so speeds cannot be compared. Read planar coordinates with crs= (--crs)."
             )
-        self._check_interval(tracks)
+        self.check_interval(tracks)
         return Steps.of(tracks, self.interval_us, _longest_step(max_gap, self.interval_us, self.max_gap_us))
 
-    def examples(self, steps: Steps, labels: np.ndarray | None = None) -> Examples:
-        """`labels` has a code for each row of the frame."""
+    def examples(self, steps: Steps) -> Examples:
         frame, motion = steps.tracks.frame[self.own].iloc[steps.rows], Motion(steps)
         features = np.empty((len(self.columns), len(steps)), np.float32)
         rows = iter(features)
@@ -148,10 +147,10 @@ class Inputs:
             steps.starts,
             steps.after_gap,
             steps.trip,
-            np.full(len(steps), UNLABELLED) if labels is None else labels[steps.rows],
+            np.full(len(steps), UNLABELLED),
         )
 
-    def _check_interval(self, tracks: Tracks) -> None:
+    def check_interval(self, tracks: Tracks) -> None:
         rows, trips = located_fixes(tracks.frame)
         limit = COARSEST_RATIO * JITTER * self.interval_us
         coarse = (trips.median_interval_by_track > limit) & (np.bincount(trips.track) >= FEWEST_JUDGED_FIXES)

@@ -1,6 +1,7 @@
 """A column of behaviours as states."""
 
 import re
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,32 @@ from movejax.tracks.wording import listed
 UNLABELLED = -1
 UNOBSERVED = "unobserved"
 MOST_STATES = 20
+FEWEST_STEPS = 10
 
 
 class Labels(NamedTuple):
     states: tuple[Any, ...]  # sorted
     codes: np.ndarray  # for each row, its position in `states`, or UNLABELLED
     notes: list[str]
+
+    def on_steps(self, codes: np.ndarray) -> "Labels":
+        """With these codes of steps for those of rows, and without any state that no step has."""
+        counts = np.bincount(codes[codes >= 0], minlength=len(self.states))
+        kept = tuple(compress(self.states, counts))
+        if len(kept) < 2 or counts.sum() < FEWEST_STEPS:
+            fault = (
+                f"The steps have only one class, {kept[0]!r}"
+                if len(kept) == 1
+                else f"Training takes at least {FEWEST_STEPS} labelled steps, and there are {counts.sum()}"
+            )
+            raise InputError(
+                f"{fault}. A step takes the label of its first fix, and none leaves a trip's last fix "
+                "or crosses a gap. Label more fixes, or thin them less."
+            )
+        lost = [
+            f"no step has the label {own!r}, so it is left out" for own in compress(self.states, counts == 0)
+        ]
+        return Labels(kept, np.append(np.cumsum(counts > 0) - 1, UNLABELLED)[codes], self.notes + lost)
 
 
 def read_labels(frame: pd.DataFrame, column: str) -> Labels:

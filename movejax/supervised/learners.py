@@ -32,7 +32,7 @@ class Learner:
     search: ClassVar[str] = "stepwise"
     additive: ClassVar[bool] = False  # whether the log scores are a sum over features
     folds: ClassVar[int] = 2
-    rounds: ClassVar[int] = 1  # of learning from unlabelled steps
+    rounds: ClassVar[int] = 0  # of EM on unlabelled steps; a classifier would only repeat its own guesses
     # A chain weighs each step by exp(weight · log score) / (the state's share of steps)^prior_power.
     # A classifier's probabilities hold those shares already, and so does the chain.
     weight: ClassVar[float] = 2
@@ -147,7 +147,7 @@ class EnsembleLearner(ClassifierLearner):
         from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 
         near = columns[[self.names[column] not in WINDOWS | TRIP for column in columns]]
-        trees, rounds = (40, 30) if rough else (100, 80)
+        trees, rounds = (32, 30) if rough else (64, 60)
         narrow = ExtraTreesClassifier(trees, max_features=0.5, min_samples_leaf=2, max_depth=DEEPEST_TREE)
         wide = ExtraTreesClassifier(trees, max_features=0.3, max_depth=DEEPEST_TREE)
         boosted = GradientBoostingClassifier(

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting.progress import progress
 from movejax.fitting.seeds import checked
 from movejax.supervised.durations import FEWEST_BOUTS
-from movejax.supervised.inputs import OWN, Examples, Inputs, as_tracks
-from movejax.supervised.labels import check_columns, read_labels
+from movejax.supervised.inputs import OWN, Inputs, as_tracks
+from movejax.supervised.labels import Labels, check_columns, read_labels
 from movejax.supervised.learners import LEARNERS, Learner
 from movejax.supervised.scores import confusion, reliability, scores
 from movejax.supervised.trained import Trained
-from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
+from movejax.supervised.tuning import SEARCHES, Tuner
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.features import BASIC, CONTEXT, FEATURES
@@ -33,7 +33,6 @@ GROUPS = {"basic": tuple(BASIC), "context": CONTEXT}
 # The most features for which each search is chosen unasked, and for which it is allowed.
 SEARCH_LIMITS = {"exhaustive": (7, 12), "stepwise": (12, 60)}
 MOST_UNLABELLED = 10_000  # rows of trips without labels that are learnt from
-FEWEST_STEPS = 10
 
 
 def train(
@@ -95,24 +94,10 @@ def trained_models(
 ) -> Iterator[Trained]:
     """Models with the same learner share its fits."""
     tracks = replace(tracks, frame=tracks.frame.copy(deep=False))  # safe from later edits
-    labels, tuners = read_labels(tracks.frame, options.labels), {}
-    notes = labels.notes + ["Argos fixes are taken as exact; mj.correct smooths them"] * has_argos_errors(
-        tracks.frame
-    )
-    labelled, used = _rows_to_learn_from(tracks.frame, labels.codes, options.seed)
+    prepared = cache(lambda name: _prepared(tracks, LEARNERS[name], options, tick))
     for model, (name, process) in zip(models, [parts_of(model) for model in models], strict=True):
-        if name not in tuners:
-            inputs = _inputs(replace(tracks, frame=tracks.frame[labelled]), LEARNERS[name], options)
-            steps = inputs.steps(replace(tracks, frame=tracks.frame[used]))
-            _check_steps(labels.codes[used][steps.rows], labels.states)
-            examples = inputs.examples(steps, labels.codes[used])
-            learner = LEARNERS[name](
-                examples, len(labels.states), [own for own, _ in inputs.columns], options.seed
-            )
-            tuners[name] = inputs, Tuner(learner, _search(options.search, learner), tick)
-        inputs, tuner = tuners[name]
+        labels, inputs, tuner = prepared(name)
         learnt = tuner.learn(process)
-        held_out = learnt.held_out
         yield Trained(
             model=model,
             labels=options.labels,
@@ -122,22 +107,30 @@ def trained_models(
             inputs=inputs,
             evidence=learnt.evidence,
             decoder=learnt.decoder,
-            scores=scores(held_out, labels.states),
-            confusion=confusion(held_out, labels.states),
-            reliability=reliability(held_out),
-            notes=(*notes, *_notes(tuner.learner.examples, labels.states, learnt)),
+            scores=scores(learnt.held_out, labels.states),
+            confusion=confusion(learnt.held_out, labels.states),
+            reliability=reliability(learnt.held_out),
+            notes=(*labels.notes, *_notes(tracks, tuner.learner, labels.states, learnt.used_unlabelled)),
             tracks=tracks,
         )
 
 
-def _rows_to_learn_from(frame: pd.DataFrame, codes: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Those of the labelled trips; and those, with the rows of some other trips taken at random."""
-    trip = np.cumsum(trip_starts(frame)) - 1
-    labelled = np.isin(trip, trip[codes >= 0])
-    others, turn = np.flatnonzero(~labelled), np.random.default_rng(seed).permutation(trip[-1] + 1)
-    used = labelled.copy()
-    used[others[np.argsort(turn[trip[others]], kind="stable")[:MOST_UNLABELLED]]] = True
-    return labelled, used
+def _prepared(
+    tracks: Tracks, kind: type[Learner], options: Options, tick: Callable[[], object]
+) -> tuple[Labels, Inputs, Tuner]:
+    frame = tracks.frame
+    labels, trip = read_labels(frame, options.labels), np.cumsum(trip_starts(frame)) - 1
+    used = np.isin(trip, trip[labels.codes >= 0])
+    inputs = _inputs(replace(tracks, frame=frame[used]), kind, options)
+    inputs.check_interval(tracks)
+    if kind.rounds:  # some of the other trips too, taken at random
+        others, turn = np.flatnonzero(~used), np.random.default_rng(options.seed).permutation(trip[-1] + 1)
+        used[others[np.argsort(turn[trip[others]], kind="stable")[:MOST_UNLABELLED]]] = True
+    steps = inputs.steps(replace(tracks, frame=frame[used]))
+    labels = labels.on_steps(labels.codes[used][steps.rows])
+    examples = replace(inputs.examples(steps), labels=labels.codes)
+    learner = kind(examples, len(labels.states), [name for name, _ in inputs.columns], options.seed)
+    return labels, inputs, Tuner(learner, _search(options.search, learner), tick)
 
 
 def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Inputs:
@@ -178,38 +171,21 @@ def _search(wanted: str, learner: Learner) -> str:
     return wanted
 
 
-def _check_steps(labels: np.ndarray, states: Sequence[Any]) -> None:
-    counts = np.bincount(labels[labels >= 0], minlength=len(states))
-    remedy = "A step takes the label of its first fix, and none leaves a trip's last fix or crosses a gap."
-    if np.count_nonzero(counts) < 2:
-        found = listed(state for state, count in zip(states, counts, strict=True) if count)
-        raise InputError(
-            f"The steps have {f'only one class, {found}' if found else 'no labels'}. {remedy} "
-            "Label more fixes, or thin them less."
-        )
-    if counts.sum() < FEWEST_STEPS:
-        raise InputError(
-            f"Training takes at least {FEWEST_STEPS} labelled steps, and there are {counts.sum()}. {remedy} "
-            "Label more fixes, or thin them less."
-        )
-
-
-def _notes(examples: Examples, states: Sequence[Any], learnt: Learnt) -> Iterator[str]:
-    known = examples[examples.labelled]
-    bouts = np.bincount(
-        known.labels[first_of_each(known.labels) | first_of_each(known.trip)], minlength=len(states)
-    )
+def _notes(tracks: Tracks, learner: Learner, states: Sequence[Any], used_unlabelled: bool) -> Iterator[str]:
+    examples = learner.examples
+    labels, trip = examples.labels[examples.labelled], examples.trip[examples.labelled]
+    bouts = np.bincount(labels[first_of_each(labels) | first_of_each(trip)])
     for state, count in zip(states, bouts.tolist(), strict=True):
-        if not count:
-            yield f"no step has the label {state!r}, so it is not learnt"
-        elif count < FEWEST_BOUTS:
+        if count < FEWEST_BOUTS:
             found = "a single bout" if count == 1 else f"only {count} bouts"
             yield f"{state!r} has {found}, too few to learn its durations or to judge its scores"
-    if len(np.unique(known.trip)) == 1:
+    if trip[0] == trip[-1]:
         yield "with one labelled trip, parts of it were held out, so the scores are optimistic"
-    if len(known) < len(examples):
-        unlabelled = counted(len(examples) - len(known), "unlabelled step")
-        if learnt.used_unlabelled:
-            yield f"learnt from {unlabelled} too, which raised the held-out accuracy"
+    if learner.rounds and len(labels) < len(examples):
+        unlabelled = counted(len(examples) - len(labels), "unlabelled step")
+        if used_unlabelled:
+            yield f"the densities were fitted to {unlabelled} too"
         else:
-            yield f"{unlabelled} served only as context, since guessing their states gained nothing"
+            yield f"the densities leave out {unlabelled}, which would not have helped"
+    if has_argos_errors(tracks.frame):
+        yield "Argos fixes are taken as exact; mj.correct smooths them"

@@ -50,10 +50,10 @@ class Tuner:
         log_scores, labels = self.held_out(choice), examples.labels
         path, used_unlabelled = decoder.path(examples, log_scores), False
 
-        if 1 - examples.labelled.mean() > FEWEST_UNLABELLED:
+        if self.learner.rounds and 1 - examples.labelled.mean() > FEWEST_UNLABELLED:
             rival = self._stitched(lambda own: self._fit(self._guessed(own, choice, decoder), choice, True))
             rival_path = decoder.path(examples, rival)
-            if used_unlabelled := self._accuracy(rival_path) > self._accuracy(path):
+            if used_unlabelled := self._accuracy(rival_path) >= self._accuracy(path):
                 log_scores, path, labels = rival, rival_path, self._guessed(labels, choice, decoder)
 
         probabilities, scored = decoder.probabilities(examples, log_scores), examples.labelled
