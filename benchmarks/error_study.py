@@ -36,7 +36,7 @@ def judged(fit, truth, sigma):
         "states right": (decoded["state"].to_numpy() == true["state"].to_numpy()).mean(),
         "converged": fit.converged,
     }
-    if "sd_y" in decoded:
+    if "implausible" in decoded:
         north = (true["y"].to_numpy() - decoded["y"]) * 111.2
         figures["95% cover"] = (north.abs() < 1.96 * decoded["sd_y"]).mean()
     return figures
@@ -54,6 +54,7 @@ def main(count):
             fixes, filtered = mj.read_tracks(frame), mj.read_tracks(frame, max_speed=3)
             fits = {
                 "error model": mj.fit(mj.HMMM(2), fixes, step="6h"),
+                "corrected first": mj.fit(mj.HMMM(2), fixes.regularize("6h", max_gap=None)),
                 "interpolated": mj.fit(mj.HMMM(2, error=None), fixes.regularize("6h", max_gap=None)),
                 "speed filter": mj.fit(mj.HMMM(2, error=None), filtered.regularize("6h", max_gap=None)),
                 "true positions": mj.fit(mj.HMMM(2), truth),

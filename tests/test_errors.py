@@ -82,6 +82,11 @@ def test_decoding_beats_interpolation_and_knows_its_uncertainty(fit, tracks):
     assert fit.time_budget()["share"].to_numpy() == pytest.approx(fit.shares, abs=0.05)
 
 
+def test_the_map_shows_the_corrected_track_over_the_fixes(fit):
+    drawn = fit.plot("map").axes[0].collections[0].get_offsets()[:, 1]
+    assert set(drawn) <= set(fit.decode()["y"]) and "Grey dots are raw fixes" in fit.report()
+
+
 def test_longitude_changes_nothing(fit, tracks):
     fixes = tracks[1]
     shifted = replace(fixes, frame=fixes.frame.assign(x=fixes.frame["x"] % 360 - 150))

@@ -36,7 +36,7 @@ def add_error(
         raise InputError(
             f"error is 'argos', 'ellipse', a column or a positive standard deviation; not {error!r}."
         )
-    rng = generator(seed)
+    rng = generator(seed).spawn(2)[1]  # not the numbers that drew the track with the same seed
     fixes = tracks if every is None else at_random_times(tracks, every, rng)
     return (
         with_noise(fixes, error, {}, rng)

@@ -24,7 +24,7 @@ KM_PER_DEGREE = 111.195
 
 # Student's t is a mixture of normals. These multiples of its variance are closest where most errors are.
 _RUNGS = np.arange(16)  # XLA vectorises no fewer
-_LOG_INFLATIONS = -2.4 + 0.7 * _RUNGS + 0.075 * _RUNGS**2
+_LOG_INFLATIONS = -2.3 + 0.55 * _RUNGS + 0.02 * _RUNGS**2 + 0.0042 * _RUNGS**3
 INFLATIONS = np.exp(_LOG_INFLATIONS)
 
 _OF_ROW = ("turn_x", "turn_y", "shift_x", "shift_y", "position_prior", "move_prior")
