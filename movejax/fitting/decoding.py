@@ -27,9 +27,7 @@ def decode(
     labels = specification.model.states.labels
     state = np.array(labels)[path if method == "viterbi" else probabilities.argmax(0)]
     by_state = {f"p_{label}": own for label, own in zip(labels, probabilities, strict=True)}
-    return series.rows.table(
-        {**positions.columns(specification, coefficients, series), "state": state, **by_state}, keep=True
-    )
+    return positions.table(specification, coefficients, series, {"state": state, **by_state})
 
 
 def _states(

@@ -12,9 +12,10 @@ import pandas as pd
 from jax import Array
 
 from movejax.errors import InputError
-from movejax.fitting import decoding, positions, simulation, summary
+from movejax.fitting import decoding, positions, prediction, simulation, summary
 from movejax.fitting.derivation import flattened
 from movejax.fitting.draws import as_inference_data, effect_draws, faults, summarise, unwrapped
+from movejax.fitting.estimation import Quantities
 from movejax.fitting.presentation import Presentable
 from movejax.fitting.result import Fit
 from movejax.fitting.saving import Saveable
@@ -127,6 +128,11 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         specification, _, series = self._with_states("corrected")._on(data)
         return positions.corrected(specification, self._spaced(DRAWS_AVERAGED), series, draws, seed)
 
+    def predict(self, covariates: pd.DataFrame | Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """As `Fit.predict`, with medians and credible intervals."""
+        fit = self._with_states("predict")
+        return prediction.predict(fit.specification, fit.summit, covariates, self._spaced(2 * DRAWS_AVERAGED))
+
     def simulate(
         self,
         steps: int | None = None,
@@ -148,12 +154,11 @@ class Posterior(Presentable, Saveable, kind="posterior"):
 
     def saved(self) -> dict[str, Any]:
         (coefficients, reported, statistics), size = self._chains, len(self.fit.summit.climb.coefficients)
-        places = {name: position for name, (position, _) in self.fit._quantities.items()}
         return {
             "fit": self.fit,
             "priors": self.priors.to_dict(),
-            "coefficients": {name: coefficients[..., at] for name, at in places.items() if at < size},
-            "links": {name: reported[..., places[name]] for name in self._names},
+            "coefficients": {name: coefficients[..., at] for name, (at, _) in _places(self.fit).items()},
+            "links": {name: reported[..., self.fit._quantities[name][0]] for name in self._names},
             "effects": coefficients[..., size:],
             "statistics": dict(zip(STATISTICS, np.moveaxis(statistics, -1, 0), strict=True)),
         }
@@ -162,15 +167,15 @@ class Posterior(Presentable, Saveable, kind="posterior"):
     def restored(cls, content: dict[str, Any]) -> Self:
         fit, statistics = content["fit"], np.stack([content["statistics"][name] for name in STATISTICS], -1)
 
-        def placed(draws: Mapping[str, np.ndarray], optimum: np.ndarray) -> np.ndarray:
+        def placed(draws: Mapping[str, np.ndarray], places: Quantities, optimum: np.ndarray) -> np.ndarray:
             vectors = np.tile(optimum, (*statistics.shape[:2], 1))
             for name, values in draws.items():
-                vectors[..., fit._quantities[name][0]] = values
+                vectors[..., places[name][0]] = values
             return vectors
 
-        own = placed(content["coefficients"], fit.summit.climb.coefficients)
+        own = placed(content["coefficients"], _places(fit), fit.summit.climb.coefficients)
         coefficients = np.concatenate([own, content["effects"]], -1)
-        reported = placed(content["links"], fit.summit.reported)
+        reported = placed(content["links"], fit._quantities, fit.summit.reported)
         return cls(fit, Chains(coefficients, reported, statistics), content["priors"])
 
     @cached_property
@@ -228,3 +233,8 @@ class Posterior(Presentable, Saveable, kind="posterior"):
                 *(textwrap.fill(sentence, summary.WIDTH, subsequent_indent="  ") for sentence in sentences),
             ]
         )
+
+
+def _places(fit: Any) -> Quantities:
+    """Of the coefficients. A random effect's scale has the name of its estimate, but another place."""
+    return fit.specification.layout.coefficients if isinstance(fit, Fit) else fit._quantities
