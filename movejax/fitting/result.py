@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from movejax.inference.profile import Magnitude
 from movejax.models.problem import Problem
 from movejax.models.specification import Data, Series, Specification
 from movejax.tracks import Tracks
+
+if TYPE_CHECKING:
+    from movejax.fitting.batch.bootstrap import Bootstrap
 
 
 class Fit(Estimation, Saveable, kind="fit"):
@@ -165,6 +168,16 @@ class Fit(Estimation, Saveable, kind="fit"):
         return simulation.simulate_like(
             self.specification, self._coefficients, steps, tracks, seed, covariates
         )
+
+    def bootstrap(self, n: int = 1000, *, seed: int = 0, starts: int | None = 1, **where: Any) -> "Bootstrap":
+        """Simulate `n` data sets like the fitted one and refit them, each from this fit's estimates.
+
+        Args:
+            where: `device`, `workers` or `client`, as for `fit_each`.
+        """
+        from movejax.fitting.batch.bootstrap import bootstrap  # it refits, so it builds on this module
+
+        return bootstrap(self, n, seed, starts, **where)
 
     def saved(self) -> dict[str, Any]:
         return fits.write_fit(self)

@@ -42,10 +42,12 @@ def _page(fit: "Estimation", title: str, sentences: list[str]) -> str:
     if (fit.estimates["lower"] > fit.estimates["upper"]).any():
         sentences = [*sentences, "An angle's interval runs anticlockwise, so it may cross pi."]
     kind = "Log-likelihood" if fit.summit.effects is None else "Marginal log-likelihood"
+    shown = (",.3f", ",.2f") if abs(fit.loglik) < 1e15 else (".3g", ".3g")
     return "\n".join(
         [
             title,
-            f"{kind} {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}",
+            f"{kind} {fit.loglik:{shown[0]}}, AIC {fit.aic:{shown[1]}}, "
+            f"{counted(fit.n_parameters, 'parameter')}",
             "",
             estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10),
             "",

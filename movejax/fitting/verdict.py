@@ -68,15 +68,13 @@ def judge_custom(problem: CustomProblem, summit: Summit, lone_start: bool) -> Ve
             at_end = undetermined[position] and constraint.has_boundary and far_out and alone
         if at_end or undetermined[position]:
             (on_boundary if at_end else not_identified).append(name)
-    if curvature.is_maximum:
-        outcome = "Converged."
-    elif not curvature.finite:
-        outcome = "Not converged: the likelihood has no finite curvature here. Check each parameter's range."
-    else:
+    outcome = "Converged."
+    if not curvature.is_maximum:
+        fault = "is not at a maximum" if curvature.concave else "is still rising"
         outcome = (
-            "Not converged: "
-            f"{'this is not a maximum' if curvature.concave else 'the likelihood is still rising'}. Check "
-            "that the function is smooth, bounded, and not the negative log-likelihood; or try other starts."
+            f"Not converged: the likelihood {fault if curvature.finite else 'has no finite curvature here'}. "
+            "Check that the function is the log-likelihood, not its negative, that it is smooth and bounded, "
+            "and that each parameter has its range; or try other starting values."
         )
     sentences = [outcome, *_undetermined(on_boundary, not_identified), *[LONE_START] * lone_start]
     return Verdict(" ".join(sentences), on_boundary, not_identified)

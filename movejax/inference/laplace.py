@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from movejax.inference.pieces import piece
 from movejax.inference.structure import Factor, Structure
 
 # Of the parameters and the effects: the energy, and an array of anything else to keep from the mode.
@@ -58,7 +59,9 @@ def approximate(
         return jax.grad(lambda *both: energy(*both)[0], (0, 1))(parameters, effects)
 
     def add_probe(total: Any, pair: tuple[Array, Array]) -> tuple[Any, None]:
-        bend = jax.jvp(lambda at: jax.jvp(slopes, (at,), pair[:1])[1], (descent.effects,), pair[1:])[1]
+        bend = piece(
+            lambda: jax.jvp(lambda at: jax.jvp(slopes, (at,), pair[:1])[1], (descent.effects,), pair[1:])[1]
+        )
         return jax.tree.map(lambda so_far, more: so_far + more / 2, total, bend), None
 
     # d log det H = tr(H⁻¹ dH) needs only the entries of H⁻¹ within the pattern, so one pass a probe.
@@ -66,7 +69,7 @@ def approximate(
     (by_parameters, by_effects), _ = lax.scan(add_probe, zeros, (structure.probes(), weights))
     # The mode moves with the parameters, by −H⁻¹ times the mixed derivative of the energy.
     adjoint = structure.solve(factor, by_effects + descent.gradient)
-    direct, through_mode = jax.jvp(lambda at: slopes(at)[0], (descent.effects,), (adjoint,))
+    direct, through_mode = piece(lambda: jax.jvp(lambda at: slopes(at)[0], (descent.effects,), (adjoint,)))
     value = descent.energy + (log_determinant - len(adjoint) * math.log(2 * math.pi)) / 2
     # The step that is left, to first order, so that the value's error is that of its square.
     value += (by_effects * descent.step).sum() - descent.decrement / 2
@@ -94,7 +97,7 @@ def _newton(
         def trial(state: tuple) -> tuple:
             last, length, count, _ = state
             effects = last.effects + length * last.step
-            (value, extra), gradient = evaluate(effects)
+            (value, extra), gradient = piece(lambda: evaluate(effects))
             promised, rise = length * last.decrement, value - last.energy
             slack = jnp.where(last.decrement < 100 * NEAR, 100 * NEAR, -1e-4 * promised)
             keep = (rise <= slack) & jnp.isfinite(value + gradient.sum())
@@ -108,11 +111,14 @@ def _newton(
         state = (descent, jnp.float64(1), 0, jnp.bool(True))
         return lax.while_loop(lambda state: state[3] & (state[2] < MOST_TRIALS), trial, state)[0]
 
+    def products(effects: Array) -> Array:
+        _, times_hessian = jax.linearize(lambda at: evaluate(at)[1], effects)
+        return lax.map(times_hessian, probes)
+
     def renew(state: tuple) -> tuple:
         last, factor, _, count, _ = state
         descent = descend(last, factor)
-        _, times_hessian = jax.linearize(lambda effects: evaluate(effects)[1], descent.effects)
-        factor, log_determinant = structure.factorise(lax.map(times_hessian, probes))
+        factor, log_determinant = structure.factorise(piece(lambda: products(descent.effects)))
         descent = aimed(descent, factor)
         gaining = jnp.where(
             descent.decrement < NEAR, descent.decrement < last.decrement / 4, descent.energy < last.energy

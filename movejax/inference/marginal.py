@@ -14,6 +14,7 @@ from movejax.inference.coordinates import Chart
 from movejax.inference.curvature import FLAT, Curvature, Spread
 from movejax.inference.laplace import Approximation, approximate
 from movejax.inference.optimisers import OPTIMISERS
+from movejax.inference.pieces import in_pieces
 from movejax.inference.structure import Factor, Structure
 from movejax.inference.surface import TOLERANCE, Climb, Summit, Surface
 
@@ -65,6 +66,7 @@ class MarginalSurface(Surface):
 
     structure: Structure
     effects: np.ndarray  # where the search for the mode starts, at a point that no climb has ended on
+    in_pieces: bool = False  # suits a joint with many loops of its own
     _modes: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
 
     def climb(
@@ -88,21 +90,23 @@ class MarginalSurface(Surface):
         return self._at(point, *self._cold(point))
 
     def examine(self, climb: Climb) -> Summit:
-        """The Hessian is a difference of exact gradients: central, unless it is well conditioned."""
+        """The Hessian is a difference of exact gradients: central along any axis that is not firm."""
         point, size = climb.point, len(climb.point)
         centre = self.at(point)
         middle = np.concatenate([centre.gradient, centre.mode])
 
-        def differences(step: float) -> np.ndarray:
-            slopes = np.empty((size, len(middle)))
-            for axis, shift in enumerate(step * np.eye(size)):
+        def differences(step: float, axes: np.ndarray) -> np.ndarray:
+            slopes = np.empty((axes.sum(), len(middle)))
+            for axis, shift in enumerate(step * np.eye(size)[axes]):
                 beside = self._at(point + shift, centre.mode, centre.factor)
                 slopes[axis] = (np.concatenate([beside.gradient, beside.mode]) - middle) / step
             return slopes.T
 
-        slopes = differences(DIFFERENCE)
-        if not _is_well_conditioned(slopes[:size]):
-            slopes = (slopes + differences(-DIFFERENCE)) / 2
+        slopes = differences(DIFFERENCE, np.ones(size, bool))
+        firm = np.diag(slopes) > 0.1
+        firm &= _is_well_conditioned(slopes[np.ix_(firm, firm)])
+        slopes[:, ~firm] = (slopes[:, ~firm] + differences(-DIFFERENCE, ~firm)) / 2
+        slopes[np.ix_(~firm, firm)] = slopes[np.ix_(firm, ~firm)].T
         curvature = Curvature(middle[:size], (slopes[:size] + slopes[:size].T) / 2)
         table = np.asarray(compiled(_with_slopes, self.likelihood)(point, self.coordinates.chart))
         coefficients, reported = np.split(table, [len(climb.coefficients)])
@@ -119,7 +123,7 @@ class MarginalSurface(Surface):
         return self._run(point, "bfgs", np.eye(len(point)), np.inf, EXACT_MODE, effects, factor)[1]
 
     def _run(self, point: np.ndarray, optimizer: str, *settings: Any) -> tuple[np.ndarray, Approximation]:
-        run = compiled(_climb, self.likelihood, optimizer)
+        run = (in_pieces if self.in_pieces else compiled)(_climb, self.likelihood, optimizer)
         numbers, found = run(point, *settings, self.structure, self.coordinates.chart, self.data)
         return np.asarray(numbers), found
 

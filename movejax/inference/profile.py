@@ -19,6 +19,8 @@ from movejax.inference.surface import Summit, Surface
 STIFFNESS = 100  # relative to the likelihood's own
 FARTHEST_LINK = 40  # a logarithm or logit that moves this far has reached the end of its range
 FARTHEST_ERRORS = 1000
+MOST_CLIMBS = 3
+SETTLED = 1e-4
 
 
 class Magnitude(Constraint):
@@ -33,7 +35,7 @@ class _Rest(NamedTuple):
 
     point: np.ndarray
     link: float
-    loglik: float
+    loglik: float  # NaN if it did not come to rest
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Profile:
         return self._constraint.constrain(links), logliks
 
     def _end(self, side: int, z: float) -> float:
-        """Infinite if the likelihood never falls far enough."""
+        """Infinite if the likelihood never falls far enough, as far as its ridge can be followed."""
         from scipy.optimize import brentq
 
         def excess(shift: float) -> float:
@@ -100,15 +102,22 @@ class Profile:
         towards_zero = isinstance(self._constraint, Magnitude) and (sign > 0) != (self._link > 0)
         farthest = abs(self._link) if towards_zero else farthest
         inner, outer = 0.0, min(z * self._scale, farthest)
-        while excess(sign * outer) < 0:
-            if outer >= farthest:
+        while not excess(sign * outer) >= 0:
+            if outer >= farthest or np.isnan(excess(sign * outer)):
                 self._ends[side] = sign * outer
                 return 0.0 if towards_zero else sign * np.inf
             # Short strides on a log or logit scale, where the fall may come suddenly after a long flat.
             stride = min(outer / 2, 2) if self._constraint.has_boundary else outer / 2
             inner, outer = outer, min(outer + stride, farthest)
-        self._ends[side] = brentq(excess, sign * inner, sign * outer, xtol=1e-5 * self._scale)
-        return self._rest(self._ends[side]).link
+        self._ends[side] = brentq(
+            lambda shift: np.nan_to_num(excess(shift), nan=-z),
+            sign * inner,
+            sign * outer,
+            xtol=1e-5 * self._scale,
+        )
+        # A jump is no crossing: there the optimiser fell off the ridge.
+        crosses = abs(excess(self._ends[side])) < 0.1
+        return self._rest(self._ends[side]).link if crosses else sign * np.inf
 
     def _rest(self, shift: float) -> _Rest:
         """Starting from the farthest rest on the way there, so as to follow one ridge."""
@@ -118,6 +127,13 @@ class Profile:
             likelihood, data = _Sprung(self._surface.likelihood), (self._surface.data, self._chosen, spring)
             sprung = replace(self._surface, likelihood=likelihood, data=data)
             climb = sprung.climb(self._rests[known].point, "bfgs", self._inverse)
+            # Far from the summit its curvature misleads, so the climb is repeated until it gains nothing.
+            for _ in range(MOST_CLIMBS):
+                climb, before = sprung.climb(climb.point), climb.loglik
+                if not climb.loglik > before + SETTLED:
+                    break
+            else:
+                climb = climb._replace(loglik=np.nan)
             stretch = np.nan_to_num(climb.extra[0])
             loglik = climb.loglik + self._stiffness * stretch**2 / 2
             self._rests[shift] = _Rest(climb.point, self._link + shift + stretch, loglik)

@@ -1,6 +1,7 @@
 """Find which random effects interact from a few Hessian-vector products, and order them to suit."""
 
 import itertools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from movejax.inference.structure import Structure
 
 MOST_DENSE = 2000
 MOST_NUMBERS = 30_000_000  # in the products with all the probes
+FEW_BUCKETS = 10
 NEGLIGIBLE = 1e-10  # relative to its row
 
 
@@ -29,6 +31,10 @@ def interactions(product: Callable[[np.ndarray], np.ndarray], size: int) -> spar
         unfinished = np.flatnonzero(np.abs(target - found @ witness) > NEGLIGIBLE * scale)
         if not len(unfinished):
             return found.tocoo()
+        if buckets > FEW_BUCKETS:  # a few whole columns show how many it will take
+            columns = (product(1.0 * (np.arange(size) == column)) for column in rng.choice(unfinished, 5))
+            counts = [(np.abs(own) > NEGLIGIBLE * np.abs(own).max())[unfinished].sum() for own in columns]
+            buckets = max(buckets, _prime_above(int(np.median(counts))))
         if buckets > 2 * MOST_DENSE or buckets * size > MOST_NUMBERS:
             return None
         # A bucket of two costs as much as its columns do.
@@ -115,4 +121,6 @@ def _cost(structure: Structure) -> float:
 
 def _prime_above(number: int) -> int:
     """Neighbours at a regular stride then fall into different buckets."""
-    return next(n for n in itertools.count(number + 1) if all(n % factor for factor in range(2, n)))
+    return next(
+        n for n in itertools.count(number + 1) if all(n % factor for factor in range(2, math.isqrt(n) + 1))
+    )

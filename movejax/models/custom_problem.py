@@ -1,47 +1,26 @@
 """A custom model and its data as a surface to climb, checked before anything long is compiled."""
 
-import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jax.experimental import checkify
 
 from movejax.errors import InputError
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import Ordered, real
 from movejax.inference.coordinates import Coordinates
 from movejax.inference.marginal import MarginalSurface
-from movejax.inference.parameters import Parameters
 from movejax.inference.surface import Summit, Surface
 from movejax.models.custom import Custom
-from movejax.models.custom_data import Skeleton, split
-from movejax.models.user_code import Named, explained, surroundings
+from movejax.models.custom_data import split
+from movejax.models.custom_joint import CustomJoint
+from movejax.models.user_code import explained, surroundings
 from movejax.tracks.wording import listed
 
 # A real number has no natural unit. It is given the one that makes the curvature along it this large.
 CURVATURE = 1e4
-
-
-@dataclass(frozen=True)
-class CustomJoint:
-    """The user's function, of flat vectors. It serves as a `Joint`, and without effects as a `Likelihood`."""
-
-    function: Callable[..., Any]
-    surroundings: bytes
-    parameters: Parameters
-    skeleton: Skeleton
-
-    def __call__(self, coefficients: Array, *arguments: Any) -> tuple[Array, Array]:
-        effects, arrays = (jnp.zeros(0), *arguments)[-2:]
-        return _traced_once(self)(coefficients, effects, arrays), jnp.zeros(0)
-
-    def reported(self, coefficients: Array) -> Array:
-        return self.parameters.reported(coefficients)
 
 
 class CustomProblem:
@@ -58,9 +37,8 @@ class CustomProblem:
         self.start, self.effects_start = model.start(start or {})
         self.fixed = {int(position): self.start[position] for position in np.flatnonzero(~model.free)}
         skeleton, arrays = split(data)
-        self.joint = CustomJoint(
-            _hashable(model.loglik), surroundings(model.loglik), self.parameters, skeleton
-        )
+        # A callable object need not be hashable; its method is, by identity.
+        self.joint = CustomJoint(model.loglik.__call__, surroundings(model.loglik), self.parameters, skeleton)
         self.data = jax.device_put(arrays)
         self.has_unit = np.zeros(len(self.start), bool)
         for slot in self.parameters.estimated:
@@ -106,9 +84,8 @@ class CustomProblem:
         return np.concatenate([self.start, self.effects_start])
 
     def _derivatives(self, at: np.ndarray, direction: np.ndarray | None = None) -> np.ndarray:
-        """By coefficients and effects: the gradient, and the Hessian times a direction."""
         direction = np.zeros(len(at)) if direction is None else direction
-        return np.asarray(compiled(_derivatives, self.joint)(at, direction, self.data))
+        return np.asarray(compiled(CustomJoint.derivatives, self.joint)(at, direction, self.data))
 
     def _times_hessian(self, at: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         size = len(self.start)
@@ -116,23 +93,24 @@ class CustomProblem:
 
     def _check_start(self) -> None:
         with explained("The log-likelihood"):
-            error, (value, _) = _index_checked(self.joint)(self.start, self.effects_start, self.data)
-        if problem := error.get():
+            error = self.joint.index_error(self.start, self.effects_start, self.data)
+        if error:
             raise InputError(
-                f"The log-likelihood has an index out of bounds: {problem.partition(': ')[2].rstrip('. ')}. "
-                "JAX would silently use another entry. Count groups from 0, and give the parameter an entry "
-                "for each."
+                f"The log-likelihood has an index out of bounds: {error}. JAX would silently use another "
+                "entry. Count groups from 0, and give the parameter an entry for each."
             )
-        if not np.isfinite(value):
-            has_gaps = any(np.isnan(np.asarray(array)).any() for array in self.data)
+        gradient, _, values = self._derivatives(self._start)
+        if not np.isfinite(value := values[0]):
+            remedy = "Start where the data are possible, and declare each range, as with mj.positive."
+            if any(np.isnan(np.asarray(array)).any() for array in self.data):
+                remedy = (
+                    "The data hold NaN: drop those rows, or fill them and mask their terms with jnp.where."
+                )
             raise InputError(
-                f"The log-likelihood is {str(float(value)).replace('nan', 'NaN')} at the starting values. "
-                + "The data hold NaN: drop those rows, or fill them and mask their terms with jnp.where. "
-                * has_gaps
-                + "Start where the data are possible, and declare each parameter's range, as with "
-                "mj.positive."
+                f"The log-likelihood is {'NaN' if np.isnan(value) else value} at the starting values. "
+                + remedy
             )
-        if names := self._where(~np.isfinite(self._derivatives(self._start)[0]), any):
+        if names := self._where(~np.isfinite(gradient), any):
             raise InputError(
                 f"The gradient by {listed(names)} is NaN or infinite at the starting values. Start away from "
                 "the zero of a sqrt or log, and keep both branches of a jnp.where finite: fill NaN data "
@@ -166,51 +144,10 @@ class CustomProblem:
         slopes, bends, start = np.zeros(len(self.start)), np.zeros(len(self.start)), self._start
         for axis in np.flatnonzero(self.model.free):
             slopes[axis], bends[axis] = np.abs(
-                self._derivatives(start, 1.0 * (np.arange(len(start)) == axis))[:, axis]
+                self._derivatives(start, 1.0 * (np.arange(len(start)) == axis))[:2, axis]
             )
         with np.errstate(all="ignore"):
             units = np.maximum(np.sqrt(CURVATURE / bends), slopes / bends)
-        units = np.where(
-            self.has_unit & np.isfinite(units) & (units > 0),
-            units,
-            np.where(self.has_unit, np.maximum(np.abs(self.start), 1), 1),
-        )
+        units = np.where(np.isfinite(units) & (units > 0), units, np.maximum(np.abs(self.start), 1))
+        units = np.where(self.has_unit, units, 1)
         return units, np.fmax(np.fmax(bends * units**2, slopes * units), 1)
-
-
-def _hashable(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A callable object need not be hashable; its method is, by identity."""
-    return function.__call__
-
-
-@functools.lru_cache(maxsize=256)
-def _traced_once(joint: CustomJoint) -> Callable[..., Array]:
-    @jax.jit
-    def loglik(coefficients: Array, effects: Array, arrays: tuple[Array, ...]) -> Array:
-        values = Named(joint.parameters.values(coefficients, effects), "parameter")
-        result = joint.function(values, joint.skeleton.filled(arrays))
-        if not isinstance(result, jax.Array | np.ndarray | np.generic | float | int):
-            raise InputError(
-                f"The log-likelihood returns {type(result).__name__}. It must return one number."
-            )
-        if np.shape(result):
-            raise InputError(
-                f"The log-likelihood returns a vector or array, of shape {np.shape(result)}. It must return "
-                "one number: add up the terms with .sum()."
-            )
-        return jnp.asarray(result, float)
-
-    return loglik
-
-
-@functools.lru_cache(maxsize=256)
-def _index_checked(joint: CustomJoint) -> Callable[..., Any]:
-    return jax.jit(checkify.checkify(joint, checkify.index_checks))
-
-
-def _derivatives(joint: CustomJoint, at: Array, direction: Array, arrays: tuple[Array, ...]) -> Array:
-    def loglik(at: Array) -> Array:
-        return joint(at[: joint.parameters.size], at[joint.parameters.size :], arrays)[0]
-
-    (value, gradient), (_, product) = jax.jvp(jax.value_and_grad(loglik), (at,), (direction,))
-    return jnp.where(jnp.isfinite(value), jnp.stack([gradient, product]), jnp.nan)

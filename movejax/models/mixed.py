@@ -67,7 +67,7 @@ class MixedProblem(Problem):
         data, effects = likelihood.pack(plain.series.arrays), np.zeros(layout.effects.size)
         joint: Any = Joint(likelihood)
         self.surface = MarginalSurface(
-            joint, data, coordinates, coordinates.mean(information), structure, effects
+            joint, data, coordinates, coordinates.mean(information), structure, effects, in_pieces=True
         )
 
     def adopt(self, wider: Specification) -> None:
