@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 
 import movejax as mj
+from movejax.cli.demo import SEAL
 
 
-def bird(pace=60, freedom=30, resting_walks=False, scale=1):
+def bird(pace=60, freedom=30, resting_walks=False):
     """Spells of rest and of travel at `pace` metres a step, through fixes with a t error of scale 4 m."""
     rng = np.random.default_rng(1)
     travels = np.tile(np.repeat([0, 1], 50), 10)
     path = np.cumsum(travels * rng.gamma(9, pace / 9, 1000) * np.exp(1j * rng.normal(0, 0.3, 1000).cumsum()))
     errors = 4 * (rng.standard_t(freedom, 1000) + 1j * rng.standard_t(freedom, 1000))
-    path = scale * (path + (errors.cumsum() if resting_walks else errors)) / 111_200
+    path = (path + (errors.cumsum() if resting_walks else errors)) / 111_200
     times = pd.date_range("2020-01-01", periods=1000, freq="5min")
     return mj.read_tracks(pd.DataFrame({"time": times, "lon": 20 + path.real, "lat": path.imag}))
 
@@ -40,9 +41,14 @@ def test_step_turn_calls_it_rest_and_is_not_faulted():
     assert "Do not rely" not in fit._repr_html_()
 
 
-@pytest.mark.parametrize("options", [{"resting_walks": True}, {"pace": 15, "freedom": 2, "scale": 100}])
-def test_slow_wandering_and_long_reversals_are_not_jitter(options):
-    assert "jitter" not in said(mj.fit(mj.HMMM(2), bird(**options)))
+def test_slow_wandering_is_not_jitter():
+    assert "jitter" not in said(mj.fit(mj.HMMM(2), bird(resting_walks=True)))
+
+
+def test_long_reversals_are_not_jitter_nor_travel():
+    truth = SEAL | {"gamma": [0.9, 0.3], "theta": [3.1, 0]}
+    page = mj.fit(mj.HMMM(2), mj.simulate(mj.HMMM(2), truth, 1000, lonlat=(0, 0)))._repr_html_()
+    assert "jitter" not in page and "State 1 has the largest gamma, but is not travel" in page
 
 
 @pytest.mark.parametrize("step", [None, "5min", "10min"])

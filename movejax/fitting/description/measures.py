@@ -16,6 +16,8 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
+    if math.isnan(share):
+        return "–"
     return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 

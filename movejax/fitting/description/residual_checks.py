@@ -33,7 +33,9 @@ def check_residuals(name: str, residuals: np.ndarray, starts: np.ndarray) -> Res
         paired = (segment[lag:] == segment[:-lag]) & known[lag:] & known[:-lag]
         pairs = np.count_nonzero(paired)
         correlations.append(
-            (centred[lag:] * paired) @ centred[:-lag] / (pairs * variance) if pairs >= 10 else np.nan
+            (centred[lag:] * paired) @ centred[:-lag] / (pairs * variance)
+            if pairs >= max(10, count / 4)
+            else np.nan
         )
     return ResidualCheck(
         name, count, special.ndtri(levels[picks]), ordered[picks], distance, np.array(correlations)

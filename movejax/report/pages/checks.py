@@ -13,6 +13,7 @@ from movejax.tracks.wording import counted
 
 SURE = 0.8  # a row's probability of its likeliest state
 MOSTLY = 0.6  # of the rows
+REVERSING = -0.3  # the mean cosine of a state's turns
 FEW_ROWS = 20
 FLICKER = 1.5  # rows in a mean bout
 # What residuals must exceed, besides chance: on long data every model is wrong by a little.
@@ -28,25 +29,40 @@ def state_checks(decoded: Decoded, jitter: Sequence[Jitter]) -> list[Check]:
     if len(decoded.labels) == 1:
         return checks
     sure = np.mean(decoded.probabilities.max(0)[decoded.seen] > SURE)
-    text = f"In {percent(sure)} of the observed rows, one state has a probability above {SURE:.0%}."
-    if sure < MOSTLY:
-        text = f"The states overlap. {text} Use the probabilities, not the decoded labels."
-    checks.append(Check(Level.CAUTION if sure < MOSTLY else Level.GOOD, "Separation", text))
+    text = f"{percent(sure)} of the observed rows, one state has a probability above {SURE:.0%}."
     rows, names = decoded.probabilities @ decoded.seen, np.array([state_name(own) for own in decoded.labels])
     if (rare := rows < FEW_ROWS).any():
         listing = ", ".join(
             f"{name} has {counted(round(n), 'row')}" for name, n in zip(names[rare], rows[rare], strict=True)
         )
         checks.append(Check(Level.CAUTION, "Rare states", f"{listing}: too few to describe a behaviour."))
+    if sure < MOSTLY:
+        text = f"The states overlap: in only {text} Use the probabilities, not the decoded labels."
+        checks.append(Check(Level.CAUTION, "Separation", text))
+    elif not rare.any():
+        checks.append(Check(Level.GOOD, "Separation", f"In {text}"))
     bouts = np.bincount(decoded.bouts.state, minlength=len(names))
     lengths = np.bincount(decoded.bouts.state, decoded.bouts.length, len(names))
     if (brief := (lengths < FLICKER * bouts) & ~rare).any():
         text = (
-            f"Bouts of {', '.join(names[brief])} seldom outlast one row. That is the mark of odd steps, "
+            f"Bouts of {' and '.join(names[brief])} seldom outlast one row. That is the mark of odd steps, "
             "or of a behaviour too brief for this time step."
         )
         checks.append(Check(Level.CAUTION, "Brief bouts", text))
     return checks
+
+
+def reversal_checks(decoded: Decoded, jitter: Sequence[Jitter]) -> list[Check]:
+    """For the HMMM, whose first state is apt to be read as travel."""
+    cosine = decoded.means(np.cos(decoded.variables["turn"].values))[0]
+    if not cosine < REVERSING or len(decoded.labels) == 1 or 0 in (own.state for own in jitter):
+        return []
+    text = (
+        f"{state_name(decoded.labels[0])} has the largest gamma, but is not travel: its steps go out and "
+        "come back. The HMMM has no home to return to, so it can spend a state on returns. Try a shorter "
+        "step, or mj.StepTurn (--model step-turn)."
+    )
+    return [Check(Level.CAUTION, "Reversals", text)]
 
 
 def residual_checks(residuals: Sequence[ResidualCheck], shape_remedy: str) -> list[Check]:

@@ -12,7 +12,7 @@ from movejax.fitting.description.effects import covariates_of, effects
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.description.residual_checks import ResidualCheck, check_residuals
 from movejax.fitting.result import Fit
-from movejax.report.pages.checks import residual_checks, state_checks
+from movejax.report.pages.checks import residual_checks, reversal_checks, state_checks
 from movejax.report.pages.states import StatesSubject
 from movejax.report.pages.subject import Check, Level, Plots, Table
 from movejax.report.panels import Panel
@@ -59,6 +59,7 @@ class FitSubject(StatesSubject):
         return [
             self.convergence(),
             *state_checks(self.decoded, self.jitter),
+            *(reversal_checks(self.decoded, self.jitter) if walk else []),
             *residual_checks(self.residuals, remedy),
         ]
 

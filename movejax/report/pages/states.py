@@ -84,7 +84,7 @@ class StatesSubject(Subject):
         if len(firsts) < 2:
             return []
         totals = np.add.reduceat(decoded.probabilities * decoded.seen, firsts, 1)
-        shares = totals / np.maximum(totals.sum(0), 1e-9)
+        shares = totals / np.where(totals.any(0), totals.sum(0), np.nan)
         table = pd.DataFrame(shares.T, pd.Index(list(rows.ids[firsts]), name="track"), self.state_names)
         table.insert(0, "observed rows", np.add.reduceat(decoded.seen.astype(int), firsts))
         return [

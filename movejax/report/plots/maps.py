@@ -37,7 +37,7 @@ def map_panels(decoded: Decoded, chosen: np.ndarray) -> list[Panel]:
         title = f"Track {plain(rows.ids[own[0]])}" if alone else "Map by state"
         return Panel(title, partial(_draw, decoded, x, own), key, height=3.9)
 
-    specks = [own for own in longest if 0 < extent(own) < extent(placed) / 6]
+    specks = longest if all(0 < extent(own) < extent(placed) / 6 for own in longest) else []
     is_one_of_several = len(tracks) == 1 and rows.track_starts.sum() > 1
     return [panel(placed, is_one_of_several), *(panel(own, True) for own in specks)]
 
