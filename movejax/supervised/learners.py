@@ -1,7 +1,7 @@
 """Ways to learn what a step's features say of its state, and the settings that each may be tuned over."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ from movejax.supervised.classifiers import Classifiers, Member, Network, Support
 from movejax.supervised.densities import Densities, Density
 from movejax.supervised.inputs import Examples
 from movejax.supervised.trees import Trees
-from movejax.tracks.features import ANGLES, BASIC, CONTEXT, TRIP, WINDOWS
+from movejax.tracks.features import ANGLES, BASIC, CONTEXT, FEATURES
 
 Evidence = Densities | Classifiers
 Settings = Mapping[str, Any]
@@ -136,20 +136,24 @@ class NetworkLearner(ClassifierLearner):
 
 
 class EnsembleLearner(ClassifierLearner):
-    """Extra trees and boosted trees on every feature, and extra trees on the nearest ones alone.
+    """A forest on the paper's features, and extra trees and boosted trees on those of context.
 
-    A few trips hold many steps but few bouts, so wide windows overfit; the last member offsets that.
+    A few trips hold many steps but few bouts, so wide windows overfit; the forest offsets that.
     """
 
-    features, search, folds = CONTEXT, "none", 3
+    features, search, folds = tuple(FEATURES), "none", 3
 
     def estimators(self, columns: np.ndarray, settings: Settings, rough: bool) -> list[tuple]:
-        from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+        from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
 
-        near = columns[[self.names[column] not in WINDOWS | TRIP for column in columns]]
+        def among(group: Collection[str]) -> np.ndarray:
+            """With the user's own columns."""
+            own = columns[[self.names[at] in group or self.names[at] not in FEATURES for at in columns]]
+            return own if len(own) else columns
+
         trees, rounds = (32, 30) if rough else (64, 60)
-        narrow = ExtraTreesClassifier(trees, max_features=0.5, min_samples_leaf=2, max_depth=DEEPEST_TREE)
-        wide = ExtraTreesClassifier(trees, max_features=0.3, max_depth=DEEPEST_TREE)
+        forest = RandomForestClassifier(trees, max_depth=DEEPEST_TREE)
+        extra = ExtraTreesClassifier(trees, max_features=0.3, max_depth=DEEPEST_TREE)
         boosted = GradientBoostingClassifier(
             n_estimators=rounds,
             learning_rate=6 / rounds,
@@ -159,9 +163,9 @@ class EnsembleLearner(ClassifierLearner):
             min_samples_leaf=5,
         )
         return [
-            (near if len(near) else columns, narrow, Trees.of_forest),
-            (columns, wide, Trees.of_forest),
-            (columns, boosted, Trees.of_boosting),
+            (among(BASIC), forest, Trees.of_forest),
+            (among(CONTEXT), extra, Trees.of_forest),
+            (among(CONTEXT), boosted, Trees.of_boosting),
         ]
 
 

@@ -85,7 +85,7 @@ def test_a_trips_features_do_not_depend_on_other_trips(labelled, edited):
     pd.testing.assert_frame_equal(features(joined), apart, atol=1e-7)
 
 
-def test_the_default_features_know_neither_place_nor_direction_nor_date(labelled, edited):
+def test_context_knows_neither_place_nor_direction_nor_date(labelled, edited):
     frame = labelled.frame
     place = (frame["x"] - 1j * frame["y"]).to_numpy() * np.exp(2j) + 900
     moved = edited(labelled, x=place.real, y=place.imag, time=frame["time"] + pd.Timedelta("1000h"))
