@@ -110,3 +110,15 @@ def test_a_fit_that_does_not_converge_exits_with_3(run, fixes):
 def test_a_dwell_formula_goes_to_the_states_that_have_its_parameter(dwell, formula, expected):
     model = build_model("hmmm", "2", [formula], [], dwell, {}, {}, {})
     assert [family.distribution for family in model.process.dwells.families] == expected
+
+
+def test_each_writes_a_row_for_every_track_and_clears_its_checkpoint(run, fixes, tmp_path):
+    fixes.assign(id=np.repeat(["a", "b", "c", "short"], [330, 330, 335, 5])).to_csv("seals.csv", index=False)
+    status, out, _ = run("fit", "seals.csv", "--each", "--starts", "1", "--step", "6h", "--out", "results")
+    table = pd.read_csv("results/estimates.csv", index_col="id")
+    assert (status, "3 converged, 1 failed" in out) == (3, True)
+    assert "too short" in table.loc["short", "message"]
+    assert table["gamma[1]"].iloc[:3].to_numpy() == pytest.approx(0.8, abs=0.1)
+    assert len(pd.read_csv("results/intervals.csv")) == 3 * 10
+    assert len(pd.read_csv("results/states.csv")) == 995
+    assert not list(tmp_path.glob("results/.*"))

@@ -52,12 +52,25 @@ def as_finished(
     packed = _packed(common) if any(crew.remote for crew in crews) else b""
     running: dict[Future, tuple[Crew, tuple]] = {}
 
+    def submit(crew: Crew, task: tuple) -> None:
+        call: Any = (_remotely, function, packed) if crew.remote else (_locally, function, common)
+        try:
+            running[crew.executor.submit(*call, task)] = crew, task
+        except BrokenExecutor as error:
+            do_without(crew, task, error)
+
+    def do_without(crew: Crew, task: tuple, error: BaseException) -> None:
+        """A process died, perhaps for want of memory. The first crew carries on alone."""
+        if crew is crews[0]:
+            raise error
+        del crews[1:]
+        submit(crews[0], task)
+
     def hand_out() -> None:
         for crew in crews:
             busy = sum(own is crew for own, _ in running.values())
-            call: Any = (_remotely, function, packed) if crew.remote else (_locally, function, common)
-            for task in islice(tasks, crew.size * (1 + crew.remote) - busy):
-                running[crew.executor.submit(*call, task)] = crew, task
+            for task in islice(tasks, max(crew.size * (1 + crew.remote) - busy, 0)):
+                submit(crew, task)
 
     with ExitStack() as stack:
         for crew in crews:
@@ -69,9 +82,8 @@ def as_finished(
             results = []
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 crew, task = running.pop(future)
-                if isinstance(future.exception(), BrokenExecutor) and not crews[0].remote:
-                    crews = crews[:1]  # a process died, perhaps for want of memory; this one carries on
-                    running[crews[0].executor.submit(_locally, function, common, task)] = crews[0], task
+                if isinstance(error := future.exception(), BrokenExecutor):
+                    do_without(crew, task, error)
                 else:
                     results.append(future.result())
             hand_out()
