@@ -6,9 +6,11 @@ The z's follow all other coefficients. A vector without them stands for the popu
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -45,6 +47,27 @@ class Correlation(Constraint):
 
     def slope(self, link: np.ndarray) -> np.ndarray:
         return 1 - np.tanh(link) ** 2
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Joined:
+    """Stands in for the coefficients followed by the z's.
+
+    Unlike one array, it lets JAX see that the z's leave most parameters alone, and skip those derivatives.
+    """
+
+    coefficients: Array
+    noise: Array
+
+    def __len__(self) -> int:
+        return len(self.coefficients) + len(self.noise)
+
+    def __getitem__(self, at: int | slice) -> Array:
+        size = len(self.coefficients)
+        if isinstance(at, slice) and at.start >= size:
+            return self.noise[at.start - size : at.stop - size]
+        return self.coefficients[at]
 
 
 class Extent(NamedTuple):

@@ -12,10 +12,11 @@ from movejax.errors import InputError
 from movejax.inference.coordinates import Coordinates
 from movejax.inference.marginal import MarginalSurface
 from movejax.inference.structure import Structure
-from movejax.models.effects import Component
+from movejax.models.bundles import Bundled, suited_to_effects
+from movejax.models.effects import Component, Joined
 from movejax.models.groupings import level_column
 from movejax.models.likelihood import Likelihood
-from movejax.models.panels import Panelled, suited
+from movejax.models.panels import Panelled
 from movejax.models.problem import Problem
 from movejax.models.random_syntax import Grouped
 from movejax.models.restrictions import shared_groups, stated_coefficients
@@ -24,18 +25,19 @@ from movejax.tracks.wording import counted
 
 # Each effect that touches all others costs a pass over the data, at every step of the fit.
 MOST_SHARED = 300
-# A third derivative holds about this many times the arrays of a gradient, so outgrows the cache sooner.
-HIGHER_ORDER = 6
 
 
 @dataclass(frozen=True)
 class Joint:
     """The density of the data and of the standardised effects."""
 
-    likelihood: Likelihood | Panelled
+    likelihood: Likelihood | Bundled | Panelled
 
     def __call__(self, coefficients: Array, effects: Array, arrays: Any) -> tuple[Array, Array]:
-        loglik, occupancy = self.likelihood(jnp.concatenate([coefficients, effects]), arrays)
+        whole: Any = Joined(coefficients, effects)
+        if isinstance(self.likelihood, Panelled):
+            whole = jnp.concatenate([coefficients, effects])
+        loglik, occupancy = self.likelihood(whole, arrays)
         return loglik - ((effects**2).sum() + len(effects) * math.log(2 * math.pi)) / 2, occupancy
 
     def reported(self, coefficients: Array) -> Array:
@@ -63,7 +65,7 @@ class MixedProblem(Problem):
         shared = shared_groups(model, layout, self.fixed, with_effects=True)
         coordinates = Coordinates(root, self.fixed, shared, polar)
         self.inspector = replace(plain.inspector, coordinates=coordinates, fixed=self.fixed)
-        likelihood = suited(plain.specification.likelihood, HIGHER_ORDER * len(plain.series.rows))
+        likelihood = suited_to_effects(plain.specification.likelihood, plain.series.rows.starts)
         data, effects = likelihood.pack(plain.series.arrays), np.zeros(layout.effects.size)
         joint: Any = Joint(likelihood)
         self.surface = MarginalSurface(
@@ -72,7 +74,8 @@ class MixedProblem(Problem):
 
     def adopt(self, wider: Specification) -> None:
         self.specification = wider
-        self.surface = replace(self.surface, likelihood=Joint(wider.likelihood))
+        joint = Joint(suited_to_effects(wider.likelihood, self.series.rows.starts))
+        self.surface = replace(self.surface, likelihood=joint)
 
 
 def with_effects(problem: Problem) -> Problem:
