@@ -28,6 +28,7 @@ def decode(
     saved: Saved,
     files: list[Path] | None,
     tracks: mj.Tracks | None = None,
+    crs: str | None = None,  # among the reading options
     out: Out = None,
     max_gap: Annotated[
         str, typer.Option(metavar="12h", description="A longer time between fixes is a gap.")
@@ -45,6 +46,7 @@ def decode(
         typer.echo(f"Data: {note}", err=True)
     options = {"max_gap": max_gap} if is_trained and max_gap != "auto" else {}
     states = result.decode(tracks, **options)
+    states.attrs["crs"] = states.attrs.get("crs") or crs
     wanted = SUMMARIES if is_trained and out is not None and not names_a_file(out) else ()
     more = {name: getattr(result, name)(tracks, **options) for name in wanted}
     write_rows(states, out, "states.csv", **more)
@@ -59,13 +61,19 @@ def simulate(
     tracks: Annotated[int, typer.Option(metavar="N", description="How many tracks.")] = 1,
     seed: Annotated[int, typer.Option(metavar="N", description="The same seed gives the same tracks.")] = 0,
     id: Annotated[str | None, typer.Option(metavar="ID", description="Of a batch: whose fit to use.")] = None,
+    crs: Annotated[
+        str | None, typer.Option(metavar="CRS", description="For a GIS file, if the fitted tracks had none.")
+    ] = None,
 ) -> None:
     """Draw new tracks like those fitted, with their true states."""
     _check(out, ["simulated"], [saved])
     result = _chosen(mj.load(saved), id)
     if not hasattr(result, "simulate"):
         raise mj.InputError(f"{saved} labels tracks, but has no model of movement to draw from. Give a fit.")
-    write_rows(result.simulate(steps=steps, tracks=tracks, seed=seed), out, "simulated.csv")
+    drawn = result.simulate(steps=steps, tracks=tracks, seed=seed)
+    if isinstance(drawn, mj.Tracks) and not drawn.geographic:
+        drawn.crs = drawn.crs or crs
+    write_rows(drawn, out, "simulated.csv")
 
 
 def _check(out: Path | None, tables: list[str], inputs: list[Path]) -> None:

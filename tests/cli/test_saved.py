@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from movejax.cli.output import FILES
 
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
-    """In a folder with seal.csv, and its fit in results/."""
+    """In a folder with seal.csv."""
     monkeypatch.chdir(tmp_path)
 
     def run(line):
@@ -28,7 +29,6 @@ def run(monkeypatch, capsys, tmp_path):
 
     frame = mj.simulate(mj.HMMM(2), SEAL, 1000, step="6h", lonlat=(-60, 44)).frame
     frame.rename(columns={"x": "lon", "y": "lat", "state": "truth"}).to_csv("seal.csv", index=False)
-    assert run("fit seal.csv --starts 1 --out results")[0] == 0
     return run
 
 
@@ -37,6 +37,7 @@ def contents(folder):
 
 
 def test_a_saved_fit_decodes_and_simulates(run):
+    assert run("fit seal.csv --starts 1 --out results")[0] == 0
     assert sorted(path.name for path in contents("results")) == sorted(FILES)
     states = Path("results/states.csv").read_text()
     assert states.startswith("id,time,x,y,state,p_1,p_2,truth\n1,2020-01-01T00:00:00Z,")
@@ -57,7 +58,30 @@ def test_a_saved_fit_decodes_and_simulates(run):
     assert (status, out.count("\n"), "regularised to 6h" in err) == (0, 501, True)
 
 
+def test_planar_tracks_take_their_system_when_exported(run):
+    planar = pd.read_csv("seal.csv").eval("x = 5e5 + 1e3 * (lon + 60)\ny = 1e3 * (lat - 44)")
+    mj.fit(mj.HMMM(2), planar[["time", "x", "y"]], starts=1).save("planar.json")
+    for command in ("decode", "simulate"):
+        assert "--crs" in run(f"{command} planar.json --out map.geojson")[2]
+        run(f"{command} planar.json --out map.geojson --crs EPSG:32631")
+        first = json.loads(Path("map.geojson").read_text())["features"][0]
+        assert first["geometry"]["coordinates"] == pytest.approx([3, 0])
+
+
+def test_every_kind_of_result_decodes(run):
+    folder = Path(__file__).parents[1] / "saving/version_1"
+    pd.read_csv("seal.csv")[:80].to_csv("short.csv", index=False)
+    for name, more in {"batch": [], "posterior": [], "trained": ["bouts.csv", "effort.csv"]}.items():
+        shutil.copy(folder / f"{name}.json", ".")
+        assert run(f"decode {name}.json short.csv --max-gap 12h --out {name}")[0] == 0
+        assert sorted(path.name for path in contents(name)) == [*more, "states.csv"]
+        assert pd.read_csv(f"{name}/states.csv")["truth"].equals(pd.read_csv("short.csv")["truth"])
+    assert "Choose one with --id" in run("simulate batch.json")[2]
+    assert "no model of movement" in run("simulate trained.json")[2]
+
+
 def test_mistakes_and_interruptions_change_no_file(run, monkeypatch):
+    run("fit seal.csv --starts 1 --out results")
     Path("cut.json").write_bytes(Path("results/fit.json").read_bytes()[:-20])
     Path("link.csv").symlink_to("seal.csv")
     before = contents(".")

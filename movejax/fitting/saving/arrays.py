@@ -18,7 +18,10 @@ def write_array(array: np.ndarray) -> dict[str, Any]:
     about = {"dtype": array.dtype.name, "shape": list(array.shape)}
     flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).ravel()
     if array.size <= LONGEST_LIST and array.dtype.kind != "c":
-        return about | {"values": [x if math.isfinite(x) else str(x) for x in flat.tolist()]}
+        values = flat.tolist()
+        if not np.isfinite(flat).all():
+            values = [value if math.isfinite(value) else str(value) for value in values]
+        return about | {"values": values}
     if array.dtype.kind == "i":  # times and row numbers rise evenly, and their differences repeat
         flat, about = np.diff(flat, prepend=flat.dtype.type(0)), about | {"differences": True}
     planes = flat.view(np.uint8).reshape(-1, array.itemsize).T

@@ -20,7 +20,7 @@ import pandas as pd
 from movejax.distributions import Distribution
 from movejax.errors import InputError
 from movejax.fitting.saving import tables
-from movejax.fitting.saving.arrays import DTYPES, read_array, write_array
+from movejax.fitting.saving.arrays import read_array, write_array
 from movejax.models.model import Stated
 from movejax.models.rows import Rows
 from movejax.tracks import Tracks
@@ -41,6 +41,8 @@ class Writer:
         match value:
             case None | bool() | str():
                 return value
+            case np.ndarray() | jax.Array() if value.dtype.kind in "biufc":
+                return {TAG: "array", **write_array(np.asarray(value))}
             case np.bool_():
                 return bool(value)
             case datetime.timedelta() | np.timedelta64():
@@ -59,9 +61,7 @@ class Writer:
                 return {key: self.write(item) for key, item in value.items()}
             case Mapping():
                 return self._tagged("mapping", {"pairs": list(map(list, value.items()))})
-            case np.ndarray() | jax.Array() if value.dtype.name in DTYPES:
-                return {TAG: "array", **write_array(np.asarray(value))}
-            case np.ndarray():
+            case np.ndarray() if value.dtype.kind in "OUT":
                 return self._tagged("labels", {"values": value.tolist()})
             case Stated() | Distribution():
                 return self._stated(value)
@@ -139,7 +139,8 @@ class Reader:
             case "duration":
                 return pd.Timedelta(np.timedelta64(fields["value"], fields["unit"]))
             case "labels":
-                return np.array(fields["values"])
+                cells = np.array(fields["values"], object)
+                return cells.astype(str) if all(isinstance(cell, str) for cell in cells.flat) else cells
             case "model" | "distribution":
                 family = Stated if tag == "model" else Distribution
                 known = {kind.__name__: kind for kind in _descendants(family) if _is_ours(kind)}
