@@ -72,7 +72,7 @@ if __name__ == "__main__":
     simulated = mj.simulate(mj.HMMM(2), SEAL, 1227, seed=7, step="6h", lonlat=(-60, 44))
     seal = on_the_papers_grid("greyseal") if SHARED.is_dir() else simulated
     if "small" in jobs and has_jags:
-        compare("200 simulated fixes", mj.simulate(mj.HMMM(2), SEAL, 200, seed=1), 15_000)
+        compare("200 simulated fixes", mj.simulate(mj.HMMM(2), SEAL, 200, seed=1), 8000)
     if "seal" in jobs and has_jags:
         compare("The seal, 1,227 fixes", seal, 5000)
     if "cold" in jobs:
