@@ -30,11 +30,11 @@ _UNFUSABLE = re.compile(r"@lapack_|_callback|stablehlo\.(sort|triangular_solve|f
 _FUSED_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
-    # Scatter then becomes a plain loop, which can be fused.
-    "xla_cpu_use_fusion_emitters": False,
     # This pass splits long sums into windows that LLVM does not vectorise.
     "xla_disable_hlo_passes": "tree_reduction_rewriter",
 }
+if jax.__version_info__ < (0, 11):  # later releases fuse a scatter without it, and refuse the option
+    _FUSED_OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 
 def configure_jax() -> None:
