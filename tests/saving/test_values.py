@@ -144,6 +144,8 @@ def test_own_code_is_named_and_must_be_supplied(again):
     assert again(model, model=model) is model
     with pytest.raises(mj.InputError, match=r"code of your own \(Normal\).*model=model"):
         again(model)
+    with pytest.raises(mj.InputError, match="class HMM, not HMMM"):
+        again(model, model=mj.HMMM(2))
 
 
 def test_every_cut_is_refused(path):

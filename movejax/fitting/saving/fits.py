@@ -1,6 +1,5 @@
 """A fit as its model, its data and its optimum. All else is derived again, and checked against the file."""
 
-import warnings
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -58,9 +57,8 @@ def write_findings(fit: "Fit") -> dict[str, Any]:
 def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     rows, learnt = content["data"], content["learnt"]
     notes = rows.notes
-    with warnings.catch_warnings(action="ignore"):  # the user had them when fitting
-        problem = Problem(content["model"], rows)
-    problem.series.rows.notes = notes
+    problem = Problem(content["model"], rows)
+    problem.series.rows.notes = notes  # they already hold what learning adds
     while (wider := problem.specification.widened()) and wider.likelihood.process.horizon <= learnt[
         "horizon"
     ]:

@@ -119,7 +119,7 @@ class Reader:
         if tag == "array":
             return read_array(**fields)
         if tag == "model" and "code" in fields:
-            return self._supplied(fields["code"])
+            return self._supplied(fields["name"], fields["code"])
         if tag == "model" and getattr(type(self.model), "__name__", None) == fields["name"]:
             self.is_known |= Writer().write(self.model) == value
         fields = {key: self.read(item) for key, item in fields.items()}
@@ -149,11 +149,15 @@ class Reader:
                 return _known(RESULTS, fields["kind"], "kind of result").restored(fields["content"])
         return _known(_TYPES, tag, "type of value")[2](**fields)
 
-    def _supplied(self, names: list[str]) -> Any:
+    def _supplied(self, kind: str, names: list[str]) -> Any:
         if self.model is None:
             raise InputError(
                 f"Its model holds code of your own ({', '.join(names)}), which a file never does. "
                 "In Python, build the model again and pass it: mj.load(path, model=model)."
+            )
+        if type(self.model).__name__ != kind:
+            raise InputError(
+                f"Its model is of the class {kind}, not {type(self.model).__name__}. Give that one."
             )
         self.is_known = True
         return self.model
