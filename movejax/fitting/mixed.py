@@ -1,7 +1,7 @@
 """From the optimum without random effects to that of the marginal likelihood."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,18 +11,25 @@ from movejax.fitting import horizon
 from movejax.fitting.modes import with_modes
 from movejax.fitting.progress import progress
 from movejax.fitting.search import SAME_OPTIMUM, Search, search
+from movejax.inference.marginal import MarginalSurface
 from movejax.inference.surface import Climb, Summit
 from movejax.models.effects import TINY
 from movejax.models.first_scales import REVIVED_SHARE, Start, capped, revived, start_from
 from movejax.models.layout import Layout
 from movejax.models.mixed import MixedProblem
 from movejax.models.problem import Problem
+from movejax.models.rival_modes import likelier_effects
 
 FURTHER_STARTS = 3
 TOLERANCE = 1e-6  # leaves each estimate within a thousandth of its error
 # A standard deviation this many times smaller than its error is zero, as nearly as the data can tell.
 VANISHING = 100
 PERFECT = 20  # the link of a correlation of 1
+
+
+class End(NamedTuple):
+    climb: Climb
+    surface: MarginalSurface  # which knows the effects there
 
 
 def search_with_effects(
@@ -35,56 +42,60 @@ def search_with_effects(
     plain = search(problem, starts, given, seed, optimizer)
     if problem.specification is not mixed.specification:
         mixed.adopt(problem.specification)
-    climbs = _climbs(mixed, plain.summit, starts, given, seed, optimizer)
-    finite = [climb for climb in climbs if np.isfinite(climb.loglik)]
+    ends = _climbs(mixed, plain.summit, starts, given, seed, optimizer)
+    finite = [end for end in ends if np.isfinite(end.climb.loglik)]
     if not finite:
         raise InputError(
             "The random effects have no likeliest values near the fit without them, so they cannot be "
             "integrated out. Fit the model without them and read its message; then use fewer states or terms."
         )
     inspector = mixed.inspector
-    best = max(finite, key=lambda own: (not inspector.is_collapsed(own), own.loglik))
-    reached = sum(abs(climb.loglik - best.loglik) < SAME_OPTIMUM for climb in finite)
+    best, mixed.surface = max(
+        finite, key=lambda end: (not inspector.is_collapsed(end.climb), end.climb.loglik)
+    )
+    same = [abs(end.climb.loglik - best.loglik) < SAME_OPTIMUM for end in ends]
     # The first climb stands for all the starts that led to it.
-    reached += (plain.reached - 1) * (abs(climbs[0].loglik - best.loglik) < SAME_OPTIMUM)
+    reached = sum(same) + (plain.reached - 1) * same[0]
     summit = _settled(mixed, _tidied(mixed, best), optimizer)
     collapsed, ordered = inspector.is_collapsed(summit.climb), inspector.is_ordered(summit.climb)
     summit = _with_boundaries(mixed.specification.layout, summit)
-    return mixed, Search(summit, plain.starts + len(climbs) - 1, reached, collapsed, ordered, None)
+    return mixed, Search(summit, plain.starts + len(ends) - 1, reached, collapsed, ordered, None)
 
 
 def _climbs(
     mixed: MixedProblem, top: Summit, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
-) -> list[Climb]:
+) -> list[End]:
     plain, layout = mixed.plain, mixed.specification.layout
     scales = layout.given(given, np.zeros(layout.size))
     scales = {position: value for position, value in scales.items() if position in layout.effects.scales}
     origins = [(top.climb.coefficients, top.curvature.inverse)]
-    observed = mixed.specification.likelihood.observation.blocks(mixed.specification.model.states)
-    if (
-        starts != 1
-        and mixed.specification.likelihood.states > 1
-        and layout.effects.blocks & {b.name for b in observed}
-    ):
+    if starts != 1 and mixed.on_observations:
         # Left out, such effects can be mimicked by the states, which then tell individuals or seasons apart.
         rng, surface = np.random.default_rng(seed), plain.surface
-        points = [plain.first_start(given), *(plain.random_start(rng) for _ in range(FURTHER_STARTS - 1))]
+        count = max(FURTHER_STARTS, (starts or 0) // 4)
+        points = [plain.first_start(given), *(plain.random_start(rng) for _ in range(count - 1))]
         rough = np.diag(1 / surface.information)
         origins += [
             (np.asarray(surface.coordinates.chart.coefficients(jnp.asarray(point))), rough)
             for point in points
         ]
-    climbs = []
+    ends: list[End] = []
+    found: dict[float, End] = {}  # by where a climb first ended
     with progress(len(origins), "Fitting random effects", "starts") as bar:
         for coefficients, inverse in origins:
-            climbs.append(_climb(mixed, start_from(mixed, coefficients, inverse, scales), optimizer))
+            climb = _climb(mixed, start_from(mixed, coefficients, inverse, scales), optimizer)
+            if (height := round(climb.loglik, 2)) not in found:
+                if starts != 1 and np.isfinite(height):
+                    climb = _with_likeliest_effects(mixed, climb, seed, optimizer)
+                found[height] = End(climb, mixed.surface)
+            ends.append(found[height])
             bar.update()
-    return climbs
+    return ends
 
 
 def _climb(mixed: MixedProblem, start: Start, optimizer: str) -> Climb:
-    surface, layout = mixed.surface, mixed.specification.layout
-    surface.effects = start.effects
+    layout = mixed.specification.layout
+    surface = mixed.surface = mixed.surface_from(start.effects)
     climb = surface.climb(start.point, optimizer, start.inverse, TOLERANCE)
     if any(True for _ in layout.revived(climb.coefficients, REVIVED_SHARE)):
         found = surface.at(climb.point)
@@ -94,6 +105,17 @@ def _climb(mixed: MixedProblem, start: Start, optimizer: str) -> Climb:
                 surface.coordinates.point(lifted), optimizer, capped(start.inverse), TOLERANCE
             )
             return further if further.loglik > climb.loglik else climb
+    return climb
+
+
+def _with_likeliest_effects(mixed: MixedProblem, climb: Climb, seed: int, optimizer: str) -> Climb:
+    rng = np.random.default_rng(seed)
+    while (effects := likelier_effects(mixed, climb.point, climb.coefficients, rng)) is not None:
+        surface = mixed.surface_from(effects)
+        further = surface.climb(climb.point, optimizer, tolerance=TOLERANCE)
+        if not further.loglik > climb.loglik + SAME_OPTIMUM or mixed.inspector.is_collapsed(further):
+            break
+        mixed.surface, climb = surface, further
     return climb
 
 

@@ -28,8 +28,7 @@ def start_from(
     for component, units in zip(layout.effects.components, mixed.units, strict=True):
         coefficients[component.scales] = FIRST_SCALE * np.linalg.pinv(units)[np.triu_indices(len(units))]
     coefficients[list(stated)] = list(stated.values())
-    mixed.surface.effects = np.zeros(layout.effects.size)
-    found = mixed.surface.at(coordinates.point(coefficients))
+    found = mixed.surface_from(np.zeros(layout.effects.size)).at(coordinates.point(coefficients))
     if (lifted := revived(mixed, coefficients, found.gradient)) is not None:
         coefficients, inverse = lifted, capped(inverse)
     # The share of each effect's variance that the data explain.

@@ -72,6 +72,21 @@ class MixedProblem(Problem):
             joint, data, coordinates, coordinates.mean(information), structure, effects, in_pieces=True
         )
 
+    @property
+    def on_observations(self) -> list[Component]:
+        """The terms that move what is seen in a state, and so can be mistaken for states."""
+        likelihood = self.specification.likelihood
+        blocks = {block.name for block in likelihood.observation.blocks(self.specification.model.states)}
+        return [
+            own
+            for own in likelihood.layout.effects.components
+            if own.block in blocks and likelihood.states > 1
+        ]
+
+    def surface_from(self, effects: np.ndarray) -> MarginalSurface:
+        """One that seeks the mode from these effects, at any point."""
+        return replace(self.surface, effects=effects, _modes={})
+
     def adopt(self, wider: Specification) -> None:
         self.specification = wider
         joint = Joint(suited_to_effects(wider.likelihood, self.series.rows.starts))
