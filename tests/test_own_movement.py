@@ -44,10 +44,11 @@ def test_a_profile_ends_where_a_fit_with_that_value_is_worse_by_enough(fit, name
 
 def test_a_transition_function_equals_the_formula_that_it_spells_out():
     def transitions(p, data):
-        leave = jax.nn.sigmoid(p["base"] + p["slope"] * data["temp"])
+        slope, base = p.values()
+        leave = jax.nn.sigmoid(base + slope * data["temp"])
         return jnp.array([[1 - leave[0], leave[0]], [leave[1], 1 - leave[1]]])
 
-    parameters = {"base": mj.real([-2, -2]), "slope": mj.real([0, 0])}
+    parameters = {"slope": mj.real([0, 0]), "base": mj.real([-2, -2])}
     own = mj.fit(mj.HMM(2, OBSERVE, transitions=transitions, parameters=parameters), DATA, starts=1)
     formula = mj.fit(mj.HMM(2, OBSERVE, transitions="~ temp"), DATA, starts=1)
     assert own.loglik == pytest.approx(formula.loglik, abs=1e-5)
@@ -121,3 +122,11 @@ def test_the_manual_smooths_a_random_walk():
     fit, truth = names["walk"], names["truth"].ravel()
     assert within_errors(fit, {"speed": 1.5, "error": 3})
     assert 0.92 < ((fit.effects["lower"] < truth) & (truth < fit.effects["upper"])).mean() < 0.98
+
+
+def test_a_density_that_ignores_a_parameter_is_refused():
+    model = mj.HMM(
+        2, lambda p, data: norm.logpdf(data["y"], p["a"]), parameters={"a": mj.real([0, 3]), "b": mj.real(0)}
+    )
+    with pytest.raises(mj.InputError, match="ignores the parameter 'b'"):
+        mj.fit(model, DATA)

@@ -124,6 +124,7 @@ class Estimation(Presentable, ABC):
             raise InputError(f"{name} is fixed, so it has no profile.")
         profile = Profile(self.problem.surface, self.summit, position, constraint)
         ends = profile.interval(level)
+        ends[0] = self.estimates["estimate"].get(name, ends[0])
         if curve:
             return pd.DataFrame(np.column_stack(profile.curve()), columns=["value", "loglik"])
         return pd.Series(ends, ["estimate", "lower", "upper"], name=name)

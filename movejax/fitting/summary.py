@@ -49,8 +49,8 @@ def _page(fit: "Estimation", title: str, sentences: list[str]) -> str:
             f"{kind} {fit.loglik:{shown[0]}}, AIC {fit.aic:{shown[1]}}, "
             f"{counted(fit.n_parameters, 'parameter')}",
             "",
-            estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10),
-            "",
+            *[estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10), ""]
+            * (not estimates.empty),
             *(textwrap.fill(sentence, WIDTH, subsequent_indent="  ") for sentence in sentences),
         ]
     )

@@ -68,6 +68,7 @@ class Parameters:
 
     estimated: tuple[Slot, ...]
     random: tuple[Slot, ...]
+    order: tuple[str, ...]  # of the names, as declared
 
     @classmethod
     def of(cls, parameters: Mapping[str, Parameter]) -> Self:
@@ -78,7 +79,7 @@ class Parameters:
                     yield Slot(name, constraint, start.shape, first)
                     first += start.size
 
-        return cls(tuple(slots(False)), tuple(slots(True)))
+        return cls(tuple(slots(False)), tuple(slots(True)), tuple(parameters))
 
     @property
     def size(self) -> int:
@@ -99,8 +100,9 @@ class Parameters:
 
     def values(self, coefficients: Array, effects: Array) -> dict[str, Array]:
         """On the natural scale, in their own shapes."""
-        estimated = {slot.name: slot.values(coefficients) for slot in self.estimated}
-        return estimated | {slot.name: slot.of(effects) for slot in self.random}
+        values = {slot.name: slot.values(coefficients) for slot in self.estimated}
+        values |= {slot.name: slot.of(effects) for slot in self.random}
+        return {name: values[name] for name in self.order}
 
     def reported(self, coefficients: Array) -> Array:
         return jnp.concatenate([jnp.zeros(0), *(slot.links(coefficients).ravel() for slot in self.estimated)])

@@ -53,6 +53,7 @@ class FunctionObservation(Observation):
             n for n, p in self.parameters.items() if p.start.shape not in ((), (len(states.labels),))
         ]:
             raise InputError(f"{wrong[0]} must start at one number, or at one for each state.")
+        self.function.check_reads(self.parameters)
         return [block_of(name, own, states) for name, own in self.parameters.items()]
 
     def observe(self, rows: Rows) -> Observed:

@@ -1,7 +1,8 @@
 """A user's function of one row, `function(parameters, data)`: what it reads, and its parameters as blocks."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -31,33 +32,37 @@ class RowFunction:
 
     @classmethod
     def of(cls, function: Callable[..., Any], shapes: Mapping[str, tuple[int, ...]], subject: str) -> Self:
-        inputs, columns = {}, {}
+        columns = {}
 
         def call(values: Mapping[str, Array], number: Array) -> Array:
-            class Parameters(Named):
-                def __getitem__(self, name: str) -> Array:
-                    return inputs.setdefault(name, super().__getitem__(name))
-
             class Data(dict):
                 def __missing__(self, column: Column) -> Array:
                     return columns.setdefault(_checked(column), number)
 
-            result = function(Parameters(values, "parameter"), Data())
+            result = function(Named(values, "parameter"), Data())
             if result is None:
                 raise InputError(f"{subject} returns nothing. End it with a return.")
             return jnp.asarray(result)
 
-        halves = {name: np.full(shape, 0.5) for name, shape in shapes.items()}
+        # JAX would sort the keys of a plain dict.
+        halves = OrderedDict((name, np.full(shape, 0.5)) for name, shape in shapes.items())
         with explained(subject):
             shape = jax.eval_shape(call, halves, 0.5).shape
         # A new wrapper, since JAX would reuse the trace of a function whose globals have changed.
         traced = jax.make_jaxpr(partial(_of_numbers, function, tuple(columns)))(halves, [0.5] * len(columns))
+        used = {id(var) for step in traced.eqns for var in step.invars} | {*map(id, traced.jaxpr.outvars)}
+        inputs = [name for name, var in zip(shapes, traced.jaxpr.invars, strict=False) if id(var) in used]
         program = hashlib.sha256(str((traced, *shapes)).encode() + surroundings(function)).digest()
         return cls(function, shapes, tuple(inputs), tuple(columns), shape, program)
 
     def __call__(self, values: Mapping[str, Array], numbers: Any) -> Array:
-        """`numbers` are those of `columns`."""
-        return _of_numbers(self.function, self.columns, values, numbers)
+        """`values` hold at least the `inputs`, and `numbers` are those of `columns`."""
+        offered = {name: values.get(name, np.zeros(shape)) for name, shape in self.shapes.items()}
+        return _of_numbers(self.function, self.columns, offered, numbers)
+
+    def check_reads(self, names: Iterable[str]) -> None:
+        if unread := [name for name in names if name not in self.inputs]:
+            raise InputError(f"The function ignores the parameter {unread[0]!r}. Use it, or remove it.")
 
 
 def _of_numbers(

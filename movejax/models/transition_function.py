@@ -49,10 +49,7 @@ class TransitionFunction:
             raise InputError(
                 f"{SUBJECT} must return a {size} by {size} matrix, not the shape {function.shape}."
             )
-        if unread := [name for name in self.own if name not in function.inputs]:
-            raise InputError(
-                f"The model ignores the parameter {unread[0]!r}. Read it as p[name], or remove it."
-            )
+        function.check_reads(self.own)
         if not all(isinstance(column, str) for column in function.columns):
             raise InputError(
                 f"{SUBJECT} reads only its own row. Add the earlier value to the data as a column."
