@@ -40,7 +40,8 @@ def compare(label, track, jags_draws):
     runs = [ours(track, seed) for seed in range(4)]
     rates = [table["ess"].min() / seconds for table, seconds in runs]
     peer, seconds = in_jags(track, jags_draws)
-    table, peer_rate = runs[0][0].loc[peer.index], peer["ess"].min() / seconds
+    table = mj.sample(MODEL, track, priors="paper", draws=10_000).estimates.loc[peer.index]
+    peer_rate = peer["ess"].min() / seconds
     # The Monte Carlo error of a median is about 1.25 sd / √ess.
     error = 1.25 * table["se"] * np.sqrt(1 / table["ess"] + 1 / peer["ess"])
     gaps = np.angle(np.exp(1j * (table["estimate"] - peer["estimate"]))) / error

@@ -77,6 +77,9 @@ class Density:
         log_prior += log_jacobian + arguments.angles.log_weight(coefficients)
         return self.joint(coefficients, noise, arguments.data)[0] + log_prior - WALL * outside
 
+    def with_gradient(self, point: Array, arguments: Arguments) -> tuple[Array, Array]:
+        return jax.value_and_grad(self)(point, arguments)
+
     def quantities(self, point: Array, arguments: Arguments) -> tuple[Array, Array]:
         """The model's coefficients followed by its effects, and the reported quantities."""
         coefficients, noise, _ = _split(point, arguments.chart)
@@ -97,7 +100,7 @@ def slope(density: Density, point: np.ndarray, arguments: Arguments) -> tuple[np
 
 
 def _value_and_gradient(density: Density, point: Array, arguments: Arguments) -> Array:
-    value, gradient = jax.value_and_grad(density)(point, arguments)
+    value, gradient = compiled(Density.with_gradient, density)(point, arguments)
     return jnp.concatenate([value[None], gradient])
 
 

@@ -143,11 +143,23 @@ def _transitions(
 
     kernel, tune, key = nuts.build_kernel(), dual_averaging(gamma=0.1)[1], jax.random.key(seed)
 
+    # Through `compiled`, the density is not traced and differentiated again.
+    @jax.custom_jvp
+    def at_point(point: Array) -> Array:
+        return density(point, data)
+
+    @at_point.defjvp
+    def along(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+        value, gradient = compiled(Density.with_gradient, density)(*primals, data)
+        return value, (gradient * tangents[0]).sum()
+
     def log_density(position: Array) -> Array:
-        return density(whitening.point(position), data)
+        return at_point(whitening.point(position))
 
     def record(state: Any, statistics: Array) -> _Stretch:
-        kept = Chains(*density.quantities(whitening.point(state.position), data), statistics)
+        kept = Chains(
+            *compiled(Density.quantities, density)(whitening.point(state.position), data), statistics
+        )
         return _Stretch(state.position, state.logdensity_grad, kept)
 
     def transition(index: Array, carry: tuple[_Walker, _Stretch]) -> tuple[_Walker, _Stretch]:
