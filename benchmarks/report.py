@@ -23,8 +23,10 @@ if __name__ == "__main__":
         track.rename(columns={"x": "lon", "y": "lat"}).to_csv(folder / "track.csv", index=False)
         fit = [Path(sys.executable).with_name("movejax"), "fit", folder / "track.csv"]
         with_report = [*fit, "--out", folder / "out"]
-        for cache, command in (("cold", with_report), ("warm", with_report), ("warm", fit)):
-            print_row(f"`movejax fit{' --out' * (command is with_report)}`", cache, *measure(command, folder))
+        print_row("`movejax fit --out`", "cold", *measure(with_report, folder))
+        for name, command in (("`movejax fit --out`", with_report), ("`movejax fit`", fit)):
+            runs = (measure(command, folder) for _ in range(3))
+            print_row(name, "warm, best of 3", *min(runs, key=lambda run: float(run[0].split()[0])))
 
     print()
     print_header("Fixes", "`plot()` as PNG", "`report()`", "Page")

@@ -41,7 +41,9 @@ def state_key(labels: Sequence[Hashable]) -> tuple[tuple[str, str], ...]:
 def make_logarithmic(axis: Axis, low: float, high: float) -> None:
     """With plain numbers, which are easier to read than powers and quicker to draw."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # ty: ignore[missing-attribute]
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 3), numticks=7))
+    axis.set_major_locator(
+        LogLocator(subs=(1,) if high > 300 * low else (1, 3), numticks=5 if low < 1e-3 or high > 1e5 else 7)
+    )
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +11,12 @@ from movejax.cli.demo import SEAL
 
 AWKWARD_IDS = ["<b>x</b>", "a$_$b"]
 AWKWARD_STATES = ["_<i>$a^$", "休息&amp;"]
+
+
+@pytest.fixture(scope="session")
+def saved():
+    """Results of the kinds that are slow to fit."""
+    return lambda name: mj.load(Path(__file__).parents[1] / f"saving/version_1/{name}.json")
 
 
 @pytest.fixture(scope="session")

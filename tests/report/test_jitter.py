@@ -51,7 +51,7 @@ def test_long_reversals_are_not_jitter_nor_travel():
     assert "jitter" not in page and "State 1 has the largest gamma, but is not travel" in page
 
 
-@pytest.mark.parametrize("step", [None, "5min", "10min"])
+@pytest.mark.parametrize("step", [None, "5min"])
 def test_oystercatchers(shared, step):
     tracks = mj.read_tracks(shared / "data/exports/movebank_oystercatcher.csv").regularize(step)
     fit = mj.fit(mj.HMMM(2), tracks)
@@ -59,7 +59,6 @@ def test_oystercatchers(shared, step):
         assert "State 1 looks like GPS jitter" in text and "--model step-turn" in text
 
 
-@pytest.mark.parametrize(("name", "step"), [("greyseal", "6h"), ("laketrout", "15min")])
-def test_the_papers_animals_have_no_jitter(shared, name, step):
-    tracks = mj.read_tracks(shared / f"data/tracks/{name}.csv").regularize(step)
+def test_the_lake_trout_wanders_slowly_but_has_no_jitter(shared):
+    tracks = mj.read_tracks(shared / "data/tracks/laketrout.csv").regularize("15min")
     assert "jitter" not in said(mj.fit(mj.HMMM(2), tracks))

@@ -88,6 +88,12 @@ def test_decoded_dwell_times_allow_for_bouts_cut_short():
     assert decoded_survival(of_path(path, firsts))[0, : max(whole)] == pytest.approx(reference)
 
 
+def test_bouts_of_uneven_rows_are_measured_in_time():
+    times = pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 1, 2, 3, 7, 8, 9], "h")
+    rows, path = Rows(pd.DataFrame({"time": times}), np.arange(7) == 0), np.array([0, 0, 1, 1, 0, 0, 0])
+    assert Decoded(rows, (1, 2), np.eye(2)[path].T, path).bouts.length.tolist() == [2, 5, 3]
+
+
 def test_markov_dwell_times_are_geometric(seal):
     staying = seal.estimates["estimate"][["transition[1,1]", "transition[2,2]"]].to_numpy()
     assert fitted_survival(Fitted(*seal._on(None)), 30) == pytest.approx(staying[:, None] ** np.arange(30))

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 import movejax as mj
 from movejax.fitting.description.decoded import Decoded, Variable
 from movejax.fitting.description.pooling import pooled
 from movejax.fitting.description.residual_checks import check_residuals
 from movejax.models.rows import Rows
+from movejax.report import COLOURS
 from movejax.report.pages import subject_of
 from movejax.report.pages.checks import residual_checks, state_checks
 from movejax.report.pages.subject import Level
@@ -131,6 +133,30 @@ def test_a_short_run_shows_its_chains_and_says_that_they_have_not_mixed(posterio
     for chain, line in enumerate(axes.lines[::2]):
         assert line.get_ydata().tolist() == posterior.draws.loc[chain, "sd"].tolist()
     assert "Do not rely on this result Not mixed" in words(posterior)
+
+
+def test_a_posterior_maps_its_own_states(saved):
+    posterior = saved("posterior")
+    fills = posterior.plot("map").axes[0].collections[0].get_facecolors()
+    assert [to_hex(fill) for fill in fills] == [COLOURS[state - 1] for state in posterior.decode()["state"]]
+    assert {"The states", "Posterior traces", "Priors"} < {*re.findall(">([^>]*)</h2>", posterior.report())}
+
+
+def test_an_error_model_maps_the_corrected_track_over_the_fixes(saved):
+    fit = saved("argos")
+    (axes,) = fit.plot("map").axes
+    assert set(axes.collections[0].get_offsets()[:, 1]) <= set(fit.decode()["y"])
+    assert sorted(y for line in axes.lines[-2:] for y in line.get_ydata()) == sorted(fit.fixes()["y"])
+    assert "Grey dots are raw fixes" in fit.report()
+
+
+def test_random_effects_are_drawn_by_individual(saved):
+    fit = saved("mixed")
+    departures = fit.effects["estimate"].to_numpy()
+    assert fit.plot("individuals").axes[0].lines[0].get_xdata() == pytest.approx(departures)
+    (axes,) = fit.plot("effects").axes
+    *individuals, population = (line.get_ydata() for line in axes.lines)
+    assert (np.array(individuals) - population)[:, 0] == pytest.approx(departures)
 
 
 def test_a_report_replaces_nothing_but_a_page(seal, tmp_path):

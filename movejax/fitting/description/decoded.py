@@ -21,7 +21,7 @@ class Variable(NamedTuple):
 
 class Bouts(NamedTuple):
     first: np.ndarray  # row
-    length: np.ndarray  # in rows
+    length: np.ndarray  # in rows; of uneven ones, in typical steps
     state: np.ndarray
     began_earlier: np.ndarray  # a segment starts with it
     cut_short: np.ndarray  # a segment ends with it
@@ -81,8 +81,12 @@ class Decoded:
         first = np.flatnonzero(starts | (self.path != np.roll(self.path, 1)))
         ends = np.append(first[1:], len(starts))
         cut_short = np.append(starts | (self.path < 0), True)[ends]
+        lengths = ends - first
+        if self.rows.step is None and self.step_seconds:
+            steps = np.nan_to_num(self.rows.hours * 3600 / self.step_seconds, nan=1)
+            lengths = np.add.reduceat(steps, first).round().clip(1).astype(int)
         kept = self.path[first] >= 0
-        return Bouts(*(a[kept] for a in (first, ends - first, self.path[first], starts[first], cut_short)))
+        return Bouts(*(a[kept] for a in (first, lengths, self.path[first], starts[first], cut_short)))
 
     @property
     def metres(self) -> float | None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from movejax.fitting.description.decoded import Decoded, Variable
 from movejax.fitting.description.measures import distance, duration, number, percent, speed, state_name
-from movejax.tracks.wording import counted
 
 # Median steps that differ by less than this factor are not called fast and slow.
 CONTRAST = 1.5
@@ -44,16 +43,17 @@ def portraits(decoded: Decoded, jittery: Collection[int | None] = ()) -> list[Po
     for state, label in enumerate(decoded.labels):
         character = "jitter around one spot" if state in jittery else " and ".join(words[state])
         if decoded.probabilities[state] @ decoded.seen < 0.5:
-            character, facts[state] = "not used", {"Bouts": counted(counts[state], "bout")}
+            character, facts[state] = "not used", {}
         result.append(Portrait(label, state_name(label), character, decoded.shares[state], facts[state]))
     return result
 
 
 def _ranked(values: np.ndarray, low: str, middle: str, high: str) -> list[str]:
-    lowest, highest = np.nanmin(values), np.nanmax(values)
-    return [
-        "" if lowest == highest else low if v == lowest else high if v == highest else middle for v in values
-    ]
+    """By thirds of the order; nothing for an empty state, or if all are equal."""
+    levels = np.unique(values[~np.isnan(values)])
+    places = np.searchsorted(levels, values) / max(len(levels) - 1, 1)
+    words = [low if place < 0.3 else high if place > 0.7 else middle for place in places]
+    return [word if len(levels) > 1 and place <= 1 else "" for word, place in zip(words, places, strict=True)]
 
 
 def _steps(decoded: Decoded, variable: Variable) -> list[tuple[str, str]]:

@@ -31,7 +31,7 @@ def state_checks(decoded: Decoded, jitter: Sequence[Jitter]) -> list[Check]:
     sure = np.mean(decoded.probabilities.max(0)[decoded.seen] > SURE)
     text = f"{percent(sure)} of the observed rows, one state has a probability above {SURE:.0%}."
     rows, names = decoded.probabilities @ decoded.seen, np.array([state_name(own) for own in decoded.labels])
-    if (rare := rows < FEW_ROWS).any():
+    if (rare := rows.round() < FEW_ROWS).any():
         listing = ", ".join(
             f"{name} has {counted(round(n), 'row')}" for name, n in zip(names[rare], rows[rare], strict=True)
         )

@@ -79,7 +79,10 @@ class FitSubject(StatesSubject):
 
     @property
     def random_effects(self) -> pd.DataFrame:
-        return self.result.effects
+        """Those whose standard deviation is not zero."""
+        table = self.result.effects
+        spreads = [f"{own.parameter}.sd({own.term}|{own.factor})" for own in table.itertuples()]
+        return table[~np.isin(spreads, self.result.on_boundary)]
 
     @property
     def notes(self) -> Sequence[str]:
@@ -97,7 +100,9 @@ class FitSubject(StatesSubject):
     @property
     def units_note(self) -> str:
         unit = self.fitted.specification.unit
-        return f"Distances are in {unit}, angles in radians." if unit else ""
+        note = f"Distances are in {unit}, angles in radians." if unit else ""
+        wraps = (self.result.estimates["lower"] > self.result.estimates["upper"]).any()
+        return note + " An angle's interval runs anticlockwise, so it may cross π." * bool(wraps)
 
     @property
     def tables(self) -> list[Table]:
@@ -107,9 +112,10 @@ class FitSubject(StatesSubject):
 
 def convergence_check(fit: Any) -> Check:
     alone = fit.starts > 1 and fit.starts_reaching_best == 1
-    level = Level.CAUTION if fit.not_identified or alone else Level.NOTE if fit.on_boundary else Level.GOOD
-    reached = f"{fit.starts_reaching_best} of {counted(fit.starts, 'start')} reached this optimum."
-    return Check(level if fit.converged else Level.FAULT, "Optimum", f"{fit.message} {reached}")
+    level = Level.GOOD if fit.message == "Converged." else Level.NOTE
+    level = Level.FAULT if not fit.converged else Level.CAUTION if fit.not_identified or alone else level
+    reached = f" {fit.starts_reaching_best} of {fit.starts} starts reached this optimum."
+    return Check(level, "Optimum", fit.message + reached * (fit.starts > 1))
 
 
 def likelihood_note(fit: Any) -> str:

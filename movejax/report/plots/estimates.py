@@ -51,14 +51,15 @@ def _draw_intervals(table: pd.DataFrame, axes: Axes) -> None:
 def batch_panels(estimates: pd.DataFrame, labels: Sequence[Hashable]) -> list[Panel]:
     """From a table indexed by id and parameter: a panel for each family, with the states in their colours."""
     families: dict[str, dict[int | None, pd.DataFrame]] = {}
-    ids = estimates.index.unique(0)
+    ids, titles = estimates.index.unique(0), {}
     for parameter, table in estimates.groupby(level=1, sort=False):
         family, state = family_and_state(str(parameter), labels)
         if not (len(labels) == 2 and family.startswith("transition[")):  # what staying leaves over
+            titles[family] = family if family in families else parameter
             families.setdefault(family, {})[state] = table.droplevel(1).reindex(ids)
     height = max(2.2, 1.1 + 0.22 * len(ids)) if len(ids) <= MOST_NAMED else 3.1
     return [
-        Panel(plain(family, 40), partial(_draw_batch, members), state_key(labels), height=height)
+        Panel(plain(titles[family], 40), partial(_draw_batch, members), state_key(labels), height=height)
         for family, members in families.items()
     ]
 

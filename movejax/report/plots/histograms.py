@@ -94,7 +94,8 @@ def _draw_dwell(decoded: Decoded, observed: np.ndarray, fitted: np.ndarray | Non
             # Through the middle of each stair.
             axes.plot(lengths + lengths[1] / 2, curve, color=colour(state), linewidth=1.2, linestyle="--")
         lines = [Line2D([], [], color=GREY, linestyle=style) for style in ("-", "--")]
-        axes.legend(lines, ["Decoded", "Fitted"], loc="upper right", frameon=False)
+        late = not logarithmic and (observed[:, longest // 2] > 0.7).any()
+        axes.legend(lines, ["Decoded", "Fitted"], loc="lower left" if late else "upper right", frameon=False)
     if logarithmic:
         make_logarithmic(axes.xaxis, lengths[1], lengths[-1])
     as_percent(axes)
