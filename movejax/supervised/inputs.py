@@ -162,7 +162,8 @@ class Inputs:
             typical, otherwise = trips.median_interval_by_track[coarse].max(), ", or leave those trips out"
         else:
             return
-        step = about(typical / 1e6).replace(" ", "")
+        number, unit = about(typical / 1e6).split()
+        step = f"{float(f'{float(number):.2g}'):g}{unit}"
         raise InputError(
             f"{which} are typically {about(typical / 1e6)} apart, over {COARSEST_RATIO} times the model's "
             f"interval of {about(self.interval_us / 1e6)}, and speeds and turns change with the interval. "

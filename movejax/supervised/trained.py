@@ -68,7 +68,7 @@ class Trained(Presentable, Saveable, kind="trained"):
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """Transition probabilities, and the parameters of each chosen family. Durations are in hours."""
+        """Transitions and chosen families. Those are of (y − offset) / width, with a duration y in hours."""
         return summary.estimates(self)
 
     def decode(self, tracks: Any = None, *, max_gap: Duration | None = None) -> pd.DataFrame:
