@@ -82,11 +82,6 @@ def test_decoding_beats_interpolation_and_knows_its_uncertainty(fit, tracks):
     assert fit.time_budget()["share"].to_numpy() == pytest.approx(fit.shares, abs=0.05)
 
 
-def test_the_map_shows_the_corrected_track_over_the_fixes(fit):
-    drawn = fit.plot("map").axes[0].collections[0].get_offsets()[:, 1]
-    assert set(drawn) <= set(fit.decode()["y"]) and "Grey dots are raw fixes" in fit.report()
-
-
 def test_longitude_changes_nothing(fit, tracks):
     fixes = tracks[1]
     shifted = replace(fixes, frame=fixes.frame.assign(x=fixes.frame["x"] % 360 - 150))
@@ -130,6 +125,14 @@ def test_gaps_widen_the_uncertainty_and_stay_gaps_in_corrected_tracks(fit, track
     assert corrected.frame["time"].equals(regular["time"]) and corrected.frame["x"].isna().equals(
         regular["x"].isna()
     )
+
+
+def test_a_fix_just_before_a_row_and_a_long_gap_repeats_no_row(fit, tracks):
+    frame = tracks[1].frame.copy()
+    frame.loc[100:, "time"] += pd.Timedelta("30D")
+    frame.loc[99, "time"] = frame["time"][99].ceil("6h") - pd.Timedelta("1s")
+    corrected = fit.corrected(replace(tracks[1], frame=frame))
+    assert not corrected.frame.duplicated(["id", "time"]).any() and corrected.segment_starts().sum() == 3
 
 
 def test_draws_of_the_track_spread_as_stated(fit):

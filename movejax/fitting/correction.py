@@ -42,6 +42,10 @@ def rows_for(model: Model, data: Data, step: Duration | None = None, latent: boo
     else:
         tracks = correct(data, step, error=model.error)
     rows = Rows.of_tracks(tracks)
+    if latent and tracks.corrected and _takes_latent_positions(model):
+        rows.notes += (
+            "corrected positions understate sigma: for its true size, fit the raw fixes with step=",
+        )
     if step is None and not data.is_even:
         warnings.warn(
             f"The model needs even steps, so a step of {rows.step_text} was chosen from the data.",

@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.fitting.paths import IMPLAUSIBLE, THINNING, frames_of, likeliest_states, smoothed, sweeps
+from movejax.fitting.paths import (
+    IMPLAUSIBLE,
+    THINNING,
+    Smoothed,
+    frames_of,
+    likeliest_states,
+    smoothed,
+    sweeps,
+)
 from movejax.models.rows import Rows
 from movejax.models.specification import Series, Specification
 from movejax.tracks import Tracks
@@ -76,10 +84,12 @@ def fixes(specification: Specification, coefficients: np.ndarray, series: Series
 
 
 def notes(specification: Specification, coefficients: np.ndarray, series: Series) -> tuple[str, ...]:
-    if not has_latent_positions(series):
-        return ()
-    count = int(smoothed(specification, coefficients, series).implausible.sum())
-    return (f"{counted(count, 'fix', 'fixes')} implausible: off by over {IMPLAUSIBLE} times the usual error",)
+    return (_flagged(smoothed(specification, coefficients, series)),) if has_latent_positions(series) else ()
+
+
+def _flagged(result: Smoothed) -> str:
+    count = counted(int(result.implausible.sum()), "fix", "fixes")
+    return f"{count} implausible: off by over {IMPLAUSIBLE} times the usual error"
 
 
 def on_drawn_path(
@@ -108,13 +118,7 @@ def corrected(
     check_draws(draws)
     frames, latent = frames_of(specification, series), series.rows.tracks
     assert latent is not None
-    if onto is None:
-        regular = Tracks(frames.errors[["id", "time", "x", "y"]], latent.geographic).regularize(latent.step)
-        row = rows_at(latent.frame, regular.frame)
-        frame = (
-            latent.frame.iloc[row].reset_index(drop=True).assign(x=regular.frame["x"], y=regular.frame["y"])
-        )
-        onto = replace(latent, frame=frame)
+    onto = _with_gaps(latent, frames.errors) if onto is None else onto
     row, gap = rows_at(latent.frame, onto.frame), np.where(onto.frame["x"].isna(), np.nan, 0)
     plain = without_errors(onto.frame, frames.errors)
 
@@ -124,20 +128,21 @@ def corrected(
         return replace(onto, frame=frame, notes=(*onto.notes, note), fixes=None, errors=None, corrected=True)
 
     if draws is None:
-        result, (flagged,) = (
-            smoothed(specification, coefficients, series, seed),
-            notes(specification, coefficients, series),
-        )
-        return tracks(
-            result.positions,
-            f"positions corrected for error; {flagged}",
-            sd_x=result.sd[0],
-            sd_y=result.sd[1],
-        )
+        result = smoothed(specification, coefficients, series, seed)
+        note = f"positions corrected for error; {_flagged(result)}"
+        return tracks(result.positions, note, sd_x=result.sd[0], sd_y=result.sd[1])
     thinned = islice(sweeps(specification, coefficients, series, draws * THINNING, seed), 0, None, THINNING)
     return [
         tracks(sweep.positions[:, 0], "positions drawn given the fixes and their errors") for sweep in thinned
     ]
+
+
+def _with_gaps(latent: Tracks, fixes: pd.DataFrame) -> Tracks:
+    """The rows that `regularize` would give these fixes, so that no bridge over a gap counts as data."""
+    regular = Tracks(fixes[["id", "time", "x", "y"]], latent.geographic).regularize(latent.step).frame
+    frame = latent.frame.iloc[rows_at(latent.frame, regular)].reset_index(drop=True)
+    frame = frame.assign(x=regular["x"], y=regular["y"])[frame["time"] == regular["time"]]
+    return replace(latent, frame=frame.reset_index(drop=True))
 
 
 def check_draws(draws: int | None) -> None:

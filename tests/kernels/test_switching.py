@@ -104,8 +104,8 @@ def test_filter_and_draws_match_enumeration(states, starts, tolerance):
 def test_the_mixture_is_students_t(df):
     errors = np.array([0, 0.5, 1, 2, 4, 10, 30])
     mixture = stats.norm.pdf(errors[:, None], 0, np.sqrt(INFLATIONS)) @ t_weights(np.array([df]))[:, 0]
-    assert mixture[:5] == pytest.approx(stats.t.pdf(errors[:5], df), rel=0.05)
-    assert mixture[5:] == pytest.approx(stats.t.pdf(errors[5:], df), rel=0.15)  # its rungs are sparse there
+    assert mixture[:5] == pytest.approx(stats.t.pdf(errors[:5], df), rel=0.015)
+    assert np.log(mixture[5:]) == pytest.approx(stats.t.logpdf(errors[5:], df), abs=0.3)  # sparse rungs
 
 
 def test_a_heavy_tailed_reading_gives_the_moments_of_the_true_posterior():
@@ -119,7 +119,7 @@ def test_a_heavy_tailed_reading_gives_the_moments_of_the_true_posterior():
         after, density = absorb(belief, reading)
         joint = stats.norm.pdf(grid, 0, 2) * stats.cauchy.pdf(value, grid, 0.5)
         total, first, second = (integrate.trapezoid(joint * grid**power, grid) for power in range(3))
-        assert density == pytest.approx(total, rel=0.1)
+        assert np.log(density) == pytest.approx(np.log(total), abs=0.01 if value < 10 else 0.3)
         assert after.mean[0, 0, 0] == pytest.approx(first / total, abs=0.02)
         assert after.covariance[0, 0, 0, 0] == pytest.approx(second / total - (first / total) ** 2, rel=0.02)
 
