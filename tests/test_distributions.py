@@ -1,6 +1,7 @@
 """Every distribution against SciPy."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
@@ -131,6 +132,17 @@ def test_beyond_a_limit_the_density_is_zero_and_the_cdf_flat():
         assert families.GEV().cdf(y, **parameters)[end] == end
     assert log_density(families.GeneralizedPareto(), {"scale": 1, "shape": -0.5}, y[1:]) == -np.inf
     assert families.GeneralizedPareto().cdf(y[1:], scale=1, shape=-0.5) == 1
+
+
+def test_a_laplace_fit_converges_despite_the_kink():
+    y = np.random.default_rng(0).laplace(3, 2, 401)
+    fit, scale = (
+        mj.fit(mj.HMM(1, {"y": mj.Laplace()}), pd.DataFrame({"y": y})),
+        np.abs(y - np.median(y)).mean(),
+    )
+    assert fit.converged
+    expected = [np.median(y), scale / np.sqrt(401)]
+    np.testing.assert_allclose(fit.estimates.loc["y.mean[1]", ["estimate", "se"]], expected, atol=1e-4)
 
 
 def test_uniform_between_its_limits():

@@ -6,6 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import stop_gradient
 from jax.scipy.special import gammaln
 from numpy import ndarray
 from numpy.random import Generator
@@ -14,6 +15,7 @@ from movejax.distributions.base import POSITIVES, PROPORTIONS, Distribution, mom
 from movejax.distributions.special import log_gamma_ratio, scipy_special
 from movejax.inference.constraints import positive, real
 
+KINK = 1e-5  # the Laplace peak is rounded over this many scales, so that a maximum has no slope
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 
 
@@ -193,7 +195,12 @@ class Laplace(Distribution):
     parameters = {"mean": real, "scale": positive}
 
     def log_density(self, y: Array, mean: Array, scale: Array) -> Array:
-        return -jnp.abs(y - mean) / scale - jnp.log(2 * scale)
+        # All the curvature in the mean is at the kink, where derivatives miss it. This term has no value
+        # and no slope, and supplies the expected curvature, which standard errors need.
+        expected = 0.5 * ((mean - stop_gradient(mean)) / scale) ** 2
+        z = (y - mean) / scale
+        sign = stop_gradient(jnp.clip(z / KINK, -1, 1))
+        return KINK / 2 * (sign**2 - 1) - sign * z - jnp.log(2 * scale) - expected
 
     def start(self, y: ndarray) -> dict[str, Any]:
         centre = np.median(y)
