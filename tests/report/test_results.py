@@ -20,7 +20,7 @@ from movejax.report.pages.checks import residual_checks, state_checks
 from movejax.report.pages.subject import Level
 from movejax.report.pages.supervised import score_checks
 from movejax.report.panels import figure
-from movejax.report.plots.estimates import batch_panels
+from movejax.report.plots.estimates import batch_panels, interval_panel
 
 
 def words(result):
@@ -79,6 +79,12 @@ def test_a_batch_shows_each_estimate_and_names_failures(batch):
     assert "1 of 3 tracks could not be fitted: '=1+1'" in words(batch)
     shown = batch.plot("map", track="a$_$b").axes[0].collections[0].get_offsets()
     assert shown[:, 1].tolist() == batch["a$_$b"].decode()["y"].tolist()
+
+
+def test_an_angles_interval_is_drawn_across_pi():
+    table = pd.DataFrame({"estimate": [3, -3], "lower": [2.5, 3], "upper": [-3, -2.5]}, ["a", "b"])
+    drawn = np.array(figure([interval_panel("theta", table)]).axes[0].collections[0].get_segments())[..., 0]
+    assert drawn == pytest.approx(np.array([[2.5, 2 * np.pi - 3], [3 - 2 * np.pi, -2.5]]))
 
 
 def test_a_large_batch_is_ranked():

@@ -152,6 +152,9 @@ class StatesBatchSubject(BatchSubject, StatesSubject):
             checks.append(
                 Check(Level.FAULT if 2 * len(misled) > len(self.shown) else Level.CAUTION, "Jitter", text)
             )
+        if len(steps := dict.fromkeys(own.series.rows.step_text for own in self.members)) > 1:
+            text = f"The tracks have different time steps ({listed(steps, MOST_LISTED)}), so their estimates"
+            checks.append(Check(Level.CAUTION, "Steps", f"{text} cannot be compared. Give step= (--step)."))
         text = "Each fit orders its own states. Check that a state means the same in every track."
         return [*checks, Check(Level.NOTE, "States", text)]
 

@@ -33,12 +33,21 @@ def interval_panel(title: str, table: pd.DataFrame) -> Panel:
     return Panel(plain(title, 40), partial(_draw_intervals, table), height=height)
 
 
+def _intervals(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The estimates and the ends, with an angle's interval carried on past ±π."""
+    estimate, lower, upper = (table[name].to_numpy(float) for name in ("estimate", "lower", "upper"))
+    turn = 2 * np.pi * (lower > upper)
+    return estimate, lower - turn * (estimate < lower), upper + turn * (estimate > upper)
+
+
 def _draw_intervals(table: pd.DataFrame, axes: Axes) -> None:
     places = np.arange(len(table))
-    estimate, lower, upper = (table[name].to_numpy(float) for name in ("estimate", "lower", "upper"))
+    estimate, lower, upper = _intervals(table)
     ink = axes.title.get_color()
     if len(table) > MOST_NAMED:
-        axes.fill_between(places + 1, lower, upper, color=GREY, alpha=0.3, linewidth=0, rasterized=True)
+        firsts = places[:: 1 + len(places) // MOST_DRAWN]
+        band = np.fmin.reduceat(lower, firsts), np.fmax.reduceat(upper, firsts)
+        axes.fill_between(firsts + 1, *band, color=GREY, alpha=0.3, linewidth=0)
         axes.plot(places + 1, estimate, color=ink, linewidth=0.8, rasterized=True)
         axes.set(xlabel="Position", ylabel="Estimate")
     else:
@@ -87,12 +96,7 @@ def _draw_batch(members: dict[int | None, pd.DataFrame], axes: Axes) -> None:
             picks = np.unique(np.linspace(0, len(table) - 1, min(len(table), MOST_DRAWN)).round().astype(int))
             table, places = table.iloc[picks], 100 * (picks + 0.5) / max(len(table), 1)
         own = GREY if state is None else colour(state)
-        estimate, lower, upper = (table[name].to_numpy(float) for name in ("estimate", "lower", "upper"))
-        wraps = lower > upper  # an angle's interval that crosses π
-        lower, upper = (
-            lower - 2 * np.pi * (wraps & (estimate < 0)),
-            upper + 2 * np.pi * (wraps & (estimate > 0)),
-        )
+        estimate, lower, upper = _intervals(table)
         axes.hlines(places, lower, upper, own, alpha=0.7 if named else 0.2, rasterized=not named)
         axes.plot(estimate, places, "o", color=own, markersize=4 if named else 2, rasterized=not named)
     if named:
