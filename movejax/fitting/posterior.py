@@ -14,6 +14,7 @@ from jax import Array
 from movejax.errors import InputError
 from movejax.fitting import decoding, positions, prediction, simulation, summary
 from movejax.fitting.derivation import flattened
+from movejax.fitting.description.jitter import jitter_sentences
 from movejax.fitting.draws import as_inference_data, effect_draws, faults, summarise, unwrapped
 from movejax.fitting.estimation import Quantities
 from movejax.fitting.presentation import Presentable
@@ -219,6 +220,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         wraps = (self.estimates["lower"] > self.estimates["upper"]).any()
         sentences = [
             self.message,
+            *(jitter_sentences(*self.fit._on(None)) if isinstance(self.fit, Fit) else ()),
             *(["An angle's interval runs anticlockwise, so it may cross pi."] if wraps else []),
             *(f"Data: {note}" for note in getattr(self.fit, "notes", ())),
         ]

@@ -1,0 +1,68 @@
+"""The manual's examples, and `movejax fit --bayes`."""
+
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import movejax as mj
+from movejax.cli import main
+from movejax.cli.demo import SEAL
+
+
+@pytest.fixture(scope="module")
+def tracks():
+    return mj.simulate(mj.HMMM(2), SEAL, 300, step="6h", lonlat=(-60, 44))
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path, tracks):
+    monkeypatch.chdir(tmp_path)
+    tracks.frame.rename(columns={"x": "lon", "y": "lat"}).to_csv("seal.csv", index=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["movejax", "fit", "seal.csv", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_manuals_examples_run(tracks):
+    page = (Path(__file__).parents[2] / "docs/posteriors.md").read_text(encoding="utf-8")
+    names = {"mj": mj, "tracks": tracks}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["posterior"].converged
+
+
+def test_the_command_writes_draws_under_the_given_prior(run):
+    status, out, _ = run(
+        "--bayes", "--chains", "2", "--draws", "1500", "--prior", "gamma[2] ~ uniform(0, 0.3)", "--out", "out"
+    )
+    draws = pd.read_csv("out/draws.csv")
+    assert (status, "Mixed" in out, len(draws)) == (0, True, 3000)
+    assert draws["gamma[2]"].max() < 0.3
+    assert pd.read_csv("out/estimates.csv")["r_hat"].max() < 1.01
+    assert mj.load("out/fit.json").draws["sigma_x"].to_numpy() == pytest.approx(draws["sigma_x"])
+
+
+def test_chains_that_have_not_mixed_exit_with_3(run):
+    status, out, _ = run("--bayes", "--draws", "20")
+    assert (status, "Not mixed" in out) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--draws", "100"], "Add --bayes"),
+        (["--bayes", "--each"], "--each"),
+        (["--bayes", "--prior", "gamma=beta"], "has the form"),
+        (["--bayes", "--prior", "gamma ~ beta(2)"], "shape1, shape2"),
+    ],
+)
+def test_mistakes_exit_with_2(run, arguments, words):
+    status, _, error = run(*arguments)
+    assert (status, words in error) == (2, True)
