@@ -23,6 +23,8 @@ def fit_each(
     checkpoint = out and out / UNFINISHED
     with _client(scheduler) as client:
         fits = mj.fit_each(model, tracks, client=client, checkpoint=checkpoint, **options)
+    if not fits:
+        raise mj.InputError(f"No track could be fitted.\n{fits}")
     status = 0
     try:
         report(fits, out, {INTERVALS: fits.estimates})

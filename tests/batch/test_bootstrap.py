@@ -42,3 +42,16 @@ def test_replicates_keep_the_gaps(tracks):
     assert (replica.starts == fit.series.rows.starts).all()
     assert (np.isnan(replica.positions[0]) == np.isnan(fit.series.rows.positions[0])).all()
     assert not np.allclose(replica.positions[0][1:9], fit.series.rows.positions[0][1:9])
+
+
+def test_a_fit_with_latent_positions_is_refused(fits):
+    fit = fits["1"]
+    fit.series.rows.tracks.errors = fit.series.rows.frame  # spares compiling the error model
+    with pytest.raises(mj.InputError, match="cannot redraw the fixes"):
+        fit.bootstrap(10)
+
+
+def test_replicates_of_corrected_positions_get_no_errors(tracks):
+    track = replace(tracks.select("9"), corrected=True)
+    stated, plain = (mj.fit_each(mj.StepTurn(2, error=error), track, starts=1) for error in ("argos", None))
+    assert_frame_equal(stated["9"].bootstrap(3).draws, plain["9"].bootstrap(3).draws)

@@ -1,5 +1,6 @@
 """The parametric bootstrap: simulate data like those fitted, and refit them as one batch."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import MEMORY
 from movejax.inference.constraints import angle, wrap
 from movejax.inference.devices import Devices
+from movejax.models.latent_walk import is_latent
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 
@@ -44,11 +46,18 @@ def bootstrap(
         raise InputError(f"The number of replicates is from 2 to {MOST_REPLICATES:,}, not {count!r}.")
     if not fit.converged:
         raise InputError(f"A bootstrap needs a maximum to simulate from. {fit.message}")
+    if is_latent(fit.series.rows):
+        raise InputError(
+            "A bootstrap cannot redraw the fixes of an error model. Use the fit's own intervals, "
+            "or bootstrap a fit to fit.corrected(), which takes those positions as exact."
+        )
     start = fit.coefficients.dropna()["estimate"]
     method = Method.checked(
         fit.model, None, starts, start[~start.index.str.contains(OF_RARE_VALUES)], seed, "bfgs"
     )
-    draw = _Likeness(fit.specification, with_modes(fit.summit))
+    exact = copy.copy(fit.model)
+    exact.error = None  # corrected rows were fitted as exact, so their replicates get no errors
+    draw = _Likeness(replace(fit.specification, model=exact), with_modes(fit.summit))
     seeds = generator(seed).integers(2**62, size=count).tolist()
     draw(seeds[0])  # a model that cannot be simulated says so once
     pieces: Pieces = {number: Replica(draw, own, len(fit.series.rows)) for number, own in enumerate(seeds, 1)}

@@ -47,4 +47,6 @@ class Checkpoint:
         return outcomes
 
     def add(self, outcomes: Mapping[Hashable, dict[str, Any]]) -> None:
-        Finished(outcomes).save(self._folder / f"{self._prefix}-{uuid.uuid4().hex}.json")
+        """A failure is not kept, as its cause may pass: a want of memory, or a missing file."""
+        if fitted := {name: fields for name, fields in outcomes.items() if not Outcome(**fields).failed}:
+            Finished(fitted).save(self._folder / f"{self._prefix}-{uuid.uuid4().hex}.json")

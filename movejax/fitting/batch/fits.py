@@ -18,6 +18,7 @@ from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
 from movejax.inference.constraints import angle, wrap
 from movejax.kernels.lanes import shortest_padding
+from movejax.models.model import Model
 from movejax.tracks.durations import Duration
 from movejax.tracks.wording import counted, listed
 
@@ -40,7 +41,7 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         self._fitted = {name: own for name, own in self._outcomes.items() if not own.failed}
 
     def __getitem__(self, name: Hashable) -> Any:
-        name = name if name in self._outcomes else str(name)
+        name = self._id(name)
         if name not in self._fitted:
             raise KeyError(
                 f"Track {name!r} has no fit. {self.failures.get(name, f'The ids are {listed(self)}.')}"
@@ -48,7 +49,16 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         return self._fitted[name].result(self.model, self._pieces[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self._fitted or str(name) in self._fitted
+        return self._id(name) in self._fitted
+
+    def _id(self, name: Any) -> Hashable:
+        """Ids in data match as text, so 3 is "3"."""
+        return name if name in self._outcomes else self._by_text.get(str(name), str(name))
+
+    @cached_property
+    def _by_text(self) -> dict[str, Hashable]:
+        # Data sets are often all of a track "1", which is no reason to give them the fit numbered 1.
+        return {} if isinstance(self.data, dict) else {str(name): name for name in self._outcomes}
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._fitted)
@@ -102,7 +112,10 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
 
     def decode(self, data: Any = None, *, method: Literal["viterbi", "local"] = "viterbi") -> pd.DataFrame:
         """Each track's states under its own fit, as `Fit.decode` gives them. New data go by their ids."""
-        new = {} if data is None else split(None, loaded(self.model, data, None), None)
+        if not isinstance(self.model, Model):
+            raise InputError("A Custom model has no states to decode. See each fit, as fits[id].")
+        source = self.data if data is None else loaded(self.model, data, None)
+        new = {} if data is None else split(None, source, None)
         if unknown := [name for name in new if name not in self]:
             raise InputError(
                 f"There is no fit for track {listed(unknown)}. Decode it with one, fits[id].decode."
@@ -116,14 +129,13 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
 
         def decode(name: Hashable) -> pd.DataFrame:
             shortest_padding.set(paddings[name])
-            return self[name].decode(new.get(name), method=method)
+            table = self[name].decode(new.get(name), method=method)
+            return _under_key(table, name) if isinstance(source, dict) else table
 
         tables = {}
         for chunk in plan.chunks(names, paddings, 2 * CPU_WIDTH, 10**6):
             tables |= zip(chunk, in_batches([partial(decode, name) for name in chunk], MEMORY), strict=True)
-        table = pd.concat(
-            [tables[name] for name in names], ignore_index=not isinstance(self.data, pd.DataFrame)
-        )
+        table = pd.concat([tables[name] for name in names], ignore_index=not isinstance(source, pd.DataFrame))
         return (
             table if "id" not in table else table.assign(id=pd.Categorical(table["id"], table["id"].unique()))
         )
@@ -171,3 +183,10 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         if troubles.nunique() > MOST_LISTED:
             lines.append("The table has the other tracks' messages.")
         return "\n".join([*lines, *(f"Data: {note}" for note in getattr(self.data, "notes", ()))])
+
+
+def _under_key(table: pd.DataFrame, key: Hashable) -> pd.DataFrame:
+    """`id` names the fit, as in the other tables. A data set's own ids become `id_original`."""
+    table = table.drop(columns="id_original", errors="ignore").rename(columns={"id": "id_original"})
+    table.insert(0, "id", pd.Series([key] * len(table), table.index))
+    return table

@@ -1,6 +1,8 @@
 """The data of a batch, cut into one piece for each fit."""
 
+import os
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -52,19 +54,29 @@ class Replica:
 
 def loaded(model: Any, data: Any, step: Duration | None) -> Tracks | pd.DataFrame | dict:
     """Files are read, and a list of data sets is numbered from 0."""
+    is_model = isinstance(model, Model)
+    if isinstance(data, list | tuple) and (
+        not is_model or any(isinstance(own, Tracks | pd.DataFrame) for own in data)
+    ):
+        data = dict(enumerate(data))
     if isinstance(data, Mapping):
-        return dict(data)
+        return {name: _read(own) if is_model else own for name, own in data.items()}
     if isinstance(data, Tracks):
         return replace(data, frame=data.frame.copy(deep=False))  # the user may edit theirs later
-    is_model = isinstance(model, Model)
     if isinstance(data, pd.DataFrame):
         is_plain = not is_model or (step is None and not model.observation.needs_tracks(data.columns))
         return data.copy(deep=False) if is_plain else read_tracks(data)
-    if isinstance(data, list | tuple) and (not is_model or any(isinstance(own, Tracks) for own in data)):
-        return dict(enumerate(data))
     if not is_model:
         raise InputError("Give a dict or a list with the data of each fit, or a DataFrame with a column id.")
     return read_tracks(data)
+
+
+def _read(data: Any) -> Any:
+    """At once, so that a checkpoint goes by what a file holds. One that cannot be read fails in its turn."""
+    if isinstance(data, str | os.PathLike | list):
+        with suppress(InputError):
+            return read_tracks(data)
+    return os.fspath(data) if isinstance(data, os.PathLike) else data
 
 
 def split(model: Any, data: Tracks | pd.DataFrame | dict, step: Duration | None) -> Pieces:
