@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 import movejax as mj
-from movejax.fitting.correction import rows_for
+from movejax.fitting.correction import _takes_latent_positions, rows_for
 from movejax.inference.compiling import compiled
 from movejax.models.latent_walk import Filtered, is_latent
+from movejax.models.rows import Rows
 from movejax.tracks.geometry import offsets
 
 WALK = {
@@ -158,7 +159,10 @@ def test_other_models_get_corrected_positions(tracks):
     rows = rows_for(mj.StepTurn(), regular)
     assert rows.frame["time"].equals(regular.frame["time"]) and "corrected" in rows.notes[-1]
     assert mean_miss(rows.frame, truth) < 0.5 * mean_miss(regular.frame, truth)
-    assert rows_for(mj.HMMM(dwell=mj.Poisson()), fixes, "6h").frame["x"].equals(rows.frame["x"])
+    assert not _takes_latent_positions(mj.HMMM(dwell=mj.Poisson()))
+    assert not _takes_latent_positions(mj.HMMM(transitions="~ (1 | id)"))
+    steps = [np.nanmean(Rows.of_tracks(own).displacements.steps) for own in mj.correct(regular, draws=3)]
+    assert np.mean(steps) == pytest.approx(np.nanmean(Rows.of_tracks(truth).displacements.steps), rel=0.04)
     assert rows_for(mj.HMMM(error=None), regular).frame["x"].equals(regular.frame["x"])
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.fitting import positions
 from movejax.fitting.seeds import generator
+from movejax.inference.surface import Climb
 from movejax.models.formula_syntax import Parsed, parse
 from movejax.models.latent_walk import MOST_STATES, LatentWalk, is_latent
 from movejax.models.markov import Markov
@@ -22,7 +23,7 @@ from movejax.models.specification import Data, Series, Specification, as_rows
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.fix_errors import ErrorOption, checked_option, has_argos_errors
-from movejax.tracks.latent import latent_tracks
+from movejax.tracks.latent import finer_step, latent_tracks
 
 ROUGHLY = 0.01  # the log-likelihood that a correcting fit may leave ungained
 ROWS_FOR_TWO_STATES = 100
@@ -111,23 +112,29 @@ def correct(
     rng, tracks = generator(seed), data if isinstance(data, Tracks) else read_tracks(data)
     assert error is not None
     regular = tracks if tracks.step is not None and step is None else tracks.regularize(step)
-    latent = latent_tracks(_raw(tracks), error, regular.step, regular)
-    rows = Rows.of_tracks(latent)
-    # States that differ in σ too let a resting animal stay put, and a fast one turn.
-    long = len(rows) >= ROWS_FOR_TWO_STATES
+    assert regular.step is not None
+    # Straight lines between few rows overshoot, so the fixes may be likelier on a finer grid.
+    raw = _raw(tracks)
+    grids = [latent_tracks(raw, error, regular.step, regular)]
+    if (finer := finer_step(raw, regular.step)) < regular.step:
+        grids.append(latent_tracks(raw, error, finer, regular))
+    problem, best = max((_fitted(grid, rng) for grid in grids), key=lambda pair: pair[1].loglik)
+    onto = replace(regular, notes=(*regular.notes, *problem.series.rows.notes[len(tracks.notes) :]))
+    return positions.corrected(problem.specification, best.coefficients, problem.series, draws, seed, onto)
+
+
+def _fitted(grid: Tracks, rng: np.random.Generator) -> tuple[Problem, Climb]:
+    """States that differ in σ too let a resting animal stay put, and a fast one turn."""
+    model = HMMM(2, sigma="state") if len(grid) >= ROWS_FOR_TWO_STATES else HMMM(1, theta=0)
     try:
-        problem = Problem(HMMM(2, sigma="state") if long else HMMM(1, theta=0), rows)
+        problem = Problem(model, Rows.of_tracks(grid))
     except InputError as cause:
         raise InputError(
             f"Cannot correct the positions. {cause} To take them as exact, give error=None."
         ) from None
-    climbs = [
-        problem.surface.climb(at, tolerance=ROUGHLY)
-        for at in (problem.first_start({}), problem.random_start(rng))
-    ]
-    best = max(climbs, key=lambda climb: np.nan_to_num(climb.loglik, nan=-np.inf))
-    onto = replace(regular, notes=(*regular.notes, *latent.notes[len(tracks.notes) :]))
-    return positions.corrected(problem.specification, best.coefficients, problem.series, draws, seed, onto)
+    starts = problem.first_start({}), problem.random_start(rng)
+    climbs = [problem.surface.climb(start, tolerance=ROUGHLY) for start in starts]
+    return problem, max(climbs, key=lambda climb: climb.loglik)
 
 
 def _read(model: Model, data: Data, step: Duration | None) -> Data:

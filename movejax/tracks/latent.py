@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.tracks.durations import Duration, as_timedelta, format_duration, parse_duration
+from movejax.tracks.durations import Duration, as_timedelta, format_duration, in_microseconds, parse_duration
 from movejax.tracks.fix_errors import KINDS, error_table, without_errors
 from movejax.tracks.grid import lay_latent_grid
 from movejax.tracks.interpolation import lowest_longitude, wrap
@@ -25,8 +25,7 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
     """Even tracks with `errors`. They have a row for each step that holds a fix, and span short gaps.
 
     Args:
-        cover: The fixes regularised to this step. Each of its positions gets a row too, and the step is
-            divided if the fixes are dense enough, since straight lines between few rows overshoot.
+        cover: The fixes regularised to a multiple of this step. Each of its positions gets a row too.
     """
     if not raw.has_times:
         raise InputError(
@@ -37,11 +36,6 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
     frame = raw.frame.dropna(subset=["x", "y"])
     fixes = timeline_of(frame)
     length = choose_latent_step(fixes, BRIDGED) if step is None else parse_duration(step, "step")
-    if cover is not None:
-        parts = length // choose_latent_step(fixes, BRIDGED)
-        length //= next(
-            part for part in (12, 8, 6, 4, 3, 2, 1) if part <= max(parts, 1) and not length % part
-        )
     longest = BRIDGED * np.fmax(length, fixes.median_interval_by_track)[fixes.track]
     grid = lay_latent_grid(fixes, length, fixes.to_next <= longest, _places(cover, frame, fixes, length))
     if len(frame) + len(grid.slot) > MOST_FIXES_AND_ROWS:
@@ -62,6 +56,13 @@ def latent_tracks(raw: Tracks, option: str, step: Duration | None, cover: Tracks
     )
     notes = (*raw.notes, *notes, summary)
     return replace(raw, frame=rows, step=as_timedelta(length), notes=notes, fixes=None, errors=errors)
+
+
+def finer_step(raw: Tracks, step: pd.Timedelta) -> pd.Timedelta:
+    """The shortest whole fraction of a step that the fixes are dense enough for."""
+    length = in_microseconds(step)
+    most = max(length // choose_latent_step(timeline_of(raw.frame.dropna(subset=["x", "y"])), BRIDGED), 1)
+    return step / next(parts for parts in (12, 8, 6, 4, 3, 2, 1) if parts <= most and not length % parts)
 
 
 def _guide(frame: pd.DataFrame, segment: np.ndarray, geographic: bool) -> dict[str, np.ndarray]:
