@@ -64,7 +64,7 @@ class Distribution:
         raise InputError(f"{self.name} needs a cdf method to give residuals.")
 
     def sample(self, rng: np.random.Generator, /, *parameters: Any, **named: Any) -> np.ndarray:
-        """One draw for each element of the parameters."""
+        """One draw for each element of the parameters. A family without any gets `size` instead."""
         raise InputError(f"{self.name} needs a sample method to be simulated.")
 
     def statistics(self, y: np.ndarray) -> np.ndarray:

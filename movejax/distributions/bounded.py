@@ -71,5 +71,8 @@ class Uniform(Distribution):
     def cdf(self, y: ndarray) -> ndarray:
         return np.clip((y - self.lower) / (self.upper - self.lower), 0, 1)
 
+    def sample(self, rng: Generator, size: int) -> ndarray:
+        return rng.uniform(self.lower, self.upper, size)
+
     def __repr__(self) -> str:
         return f"Uniform({self.lower:g}, {self.upper:g})"

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -15,11 +16,11 @@ from movejax.fitting.progress import progress
 from movejax.fitting.seeds import checked, generator
 from movejax.fitting.summary import WIDTH
 from movejax.supervised.inputs import as_tracks
-from movejax.supervised.labels import Labels, read_labels
+from movejax.supervised.labels import FEWEST_STEPS, Labels, TooFewLabels, read_labels
 from movejax.supervised.scores import Outcome, confusion, paired_p_value, reliability, scores
 from movejax.supervised.splits import Splits, draw_splits, split_groups
 from movejax.supervised.trained import Trained
-from movejax.supervised.training import Names, Options, Search, parts_of, trained_models
+from movejax.supervised.training import Names, Options, Search, as_names, parts_of, trained_models
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.wording import counted
@@ -89,7 +90,7 @@ def evaluate(
         splits: How many random halves to draw, or the names of the test trips of each split.
         by: Keep together the trips that share this column, such as "vessel" or "id".
     """
-    models = list(dict.fromkeys([models] if isinstance(models, str) else models))
+    models = as_names(models)
     if not [parts_of(model) for model in models]:
         raise InputError("models is empty. Name at least one, or leave it out.")
     tracks = as_tracks(tracks)
@@ -104,18 +105,19 @@ def evaluate(
     with progress(len(distinct) * len(models), "Evaluating", "models") as bar:
         for names in distinct:
             tested = groups.rows.isin(list(names))
-            if len(set(known.codes[~tested].tolist()) - {-1}) < 2:
-                bar.update(len(models))
-                continue
             training, testing = (replace(tracks, frame=tracks.frame[rows]) for rows in (~tested, tested))
-            for trained in trained_models(training, models, options, lambda: None):
-                outcome = _outcome(trained, testing, known, tested)
-                if len(outcome.true):
-                    outcomes[trained.model, names] = outcome
-                bar.update()
+            left = len(models)
+            with suppress(TooFewLabels):
+                for trained in trained_models(training, models, options, lambda: None):
+                    outcome = _outcome(trained, testing, known, tested)
+                    if len(outcome.true):
+                        outcomes[trained.model, names] = outcome
+                    left -= 1
+                    bar.update()
+            bar.update(left)
 
     kept = [number for number, names in enumerate(drawn) if (models[0], names) in outcomes]
-    lacking = "lack two classes to train on or a labelled step to test"
+    lacking = f"lack two classes and {FEWEST_STEPS} labelled steps to train on, or a labelled step to test"
     if not kept:
         raise InputError(f"All the splits {lacking}. Label each behaviour in several trips.")
     notes = [f"{counted(len(kept), 'split')} by {by}, {len(distinct)} of them distinct", *known.notes]

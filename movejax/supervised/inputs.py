@@ -178,6 +178,11 @@ def as_tracks(data: Any) -> Tracks:
             "These tracks have no times, which speeds and durations need. "
             "Name the time column with time= (--time)."
         )
+    if tracks.fixes is not None:
+        raise InputError(
+            "These tracks were regularised, so interpolated rows would pass for fixes, and gaps for effort. "
+            "Leave out regularize, since uneven fixes are fine; train(step=) thins to a longer interval."
+        )
     if not tracks.frame["x"].count():
         raise InputError("There are no fixes. Check any filter applied to the tracks.")
     check_order(tracks.frame)

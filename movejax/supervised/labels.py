@@ -16,6 +16,10 @@ MOST_STATES = 20
 FEWEST_STEPS = 10
 
 
+class TooFewLabels(InputError):
+    """An evaluation skips a split that raises this."""
+
+
 class Labels(NamedTuple):
     states: tuple[Any, ...]  # sorted
     codes: np.ndarray  # for each row, its position in `states`, or UNLABELLED
@@ -31,7 +35,7 @@ class Labels(NamedTuple):
                 if len(kept) == 1
                 else f"Training takes at least {FEWEST_STEPS} labelled steps, and there are {counts.sum()}"
             )
-            raise InputError(
+            raise TooFewLabels(
                 f"{fault}. A step takes the label of its first fix, and none leaves a trip's last fix "
                 "or crosses a gap. Label more fixes, or thin them less."
             )
@@ -44,6 +48,10 @@ class Labels(NamedTuple):
 def read_labels(frame: pd.DataFrame, column: str) -> Labels:
     """Labels that differ only in case or spacing are one state, under the commonest spelling."""
     check_columns(frame, [column], "labels")
+    if column in ("id", "trip", "time", "x", "y"):
+        raise InputError(
+            f"Column {column!r} defines the tracks, so it cannot hold labels. Name that of the behaviours."
+        )
     codes, distinct = pd.factorize(frame[column])
     values = [_plain(value) for value in distinct.tolist()]
     spellings: dict[str, list[Any]] = {}
@@ -90,7 +98,7 @@ def _check(spellings: dict[str, list[Any]], column: str) -> None:
         found = (
             f"only one class, {listed(own[0] for own in spellings.values())}" if spellings else "no labels"
         )
-        raise InputError(
+        raise TooFewLabels(
             f"Column {column!r} has {found}, so there is nothing to tell apart. "
             "Label at least two behaviours. An empty cell counts as unknown, not as a behaviour."
         )

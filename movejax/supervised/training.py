@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from movejax.errors import InputError
 from movejax.fitting.progress import progress
@@ -134,8 +135,8 @@ def _prepared(
 
 
 def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Inputs:
-    frame, covariates = labelled.frame, _listed(options.covariates)
-    wanted = learner.features if options.features is None else _listed(options.features)
+    frame, covariates = labelled.frame, as_names(options.covariates)
+    wanted = learner.features if options.features is None else as_names(options.features)
     features = [name for own in wanted for name in GROUPS.get(own, [own])]
     if unknown := [name for name in features if name not in FEATURES and name.removeprefix(OWN) not in frame]:
         raise InputError(
@@ -152,8 +153,8 @@ def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Input
     return Inputs.learn(labelled, list(dict.fromkeys(features)), covariates, options.step, options.max_gap)
 
 
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
+def as_names(names: Names | None) -> list[str]:
+    return [] if names is None else list(dict.fromkeys(map(str, names if is_list_like(names) else [names])))
 
 
 def _search(wanted: str, learner: Learner) -> str:

@@ -92,12 +92,22 @@ def test_a_class_of_one_trip_is_named(labelled, edited):
     assert "'setting' occurs in only one trip" in str(table)
 
 
+def test_a_split_with_too_few_labels_is_skipped(labelled, edited):
+    frame = labelled.frame
+    known = (frame["id"] == "t0") | ((frame["id"] == "t1") & (frame.index % 25 == 0))
+    tracks = edited(labelled, behaviour=frame["behaviour"].where(known))
+    table = mj.evaluate(tracks, "behaviour", models="svm", splits=[["t0"], ["t1"]], **QUICK)
+    assert table.by_split.index.tolist() == [("svm", 1)]
+    assert any(note.startswith("1 more lack") for note in table.notes)
+
+
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
         ({"fleet": "a"}, {"by": "fleet"}, "All the labels are in one fleet"),
         ({"half": np.arange(1080) % 2}, {"by": "half"}, "one value for each whole trip"),
         ({"behaviour": ["a"] * 20 + ["b"] * 1060}, {"splits": [["t0"]]}, "lack two classes"),
+        ({}, {"models": None}, "models is empty"),
         ({}, {"splits": 0}, "splits is a number"),
         ({}, {"splits": [["t9"]]}, "no labelled trip 't9'"),
         ({}, {"models": ["svm", "lstm"]}, "no supervised model 'lstm'"),

@@ -187,6 +187,8 @@ def test_a_class_with_a_single_bout(model, labelled, edited):
         ({"behaviour": ["a", "unobserved"] * 540}, {}, "kept for time in gaps"),
         ({"depth": np.inf}, {"features": "depth"}, "infinite"),
         ({}, {"labels": "behavior"}, "no column 'behavior'"),
+        ({}, {"labels": "id"}, "defines the tracks"),
+        ({}, {"covariates": None, "features": 3}, "'3' is neither a feature nor a column"),
         ({}, {"model": "svm+lstm"}, "no supervised model"),
         ({}, {"features": "sped"}, "neither a feature nor a column"),
         ({}, {"covariates": "behaviour"}, "holds the labels"),
@@ -198,6 +200,13 @@ def test_a_class_with_a_single_bout(model, labelled, edited):
 def test_bad_input_names_its_cause(columns, options, message, labelled, edited):
     with pytest.raises(mj.InputError, match=message):
         mj.train(edited(labelled, **columns), **{"labels": "behaviour"} | options)
+
+
+def test_interpolated_rows_never_pass_for_fixes(trained, unseen, edited):
+    grid = edited(unseen, slice(None, None, 30)).regularize("1min", max_gap=None)
+    for use in (trained.effort, lambda tracks: mj.train(tracks, "behaviour")):
+        with pytest.raises(mj.InputError, match="Leave out regularize"):
+            use(grid)
 
 
 def test_units_must_be_comparable(trained, unseen):
