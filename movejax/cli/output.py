@@ -17,6 +17,7 @@ from movejax.tracks.writing import drafting
 
 NOT_CONVERGED = 3
 FILES = ("estimates.csv", "states.csv", "fit.json", "report.html")
+EFFECTS = "effects.csv"
 
 Content = pd.DataFrame | Saveable | str
 
@@ -24,7 +25,7 @@ Content = pd.DataFrame | Saveable | str
 def check_folder(folder: Path | None, inputs: Iterable[Path] = (), more: Iterable[str] = ()) -> None:
     """Refuse before the work, not after it. `more` names any files besides the usual ones."""
     if folder is not None:
-        check_targets([folder / name for name in (*FILES, *more)], inputs)
+        check_targets([folder / name for name in (*FILES, EFFECTS, *more)], inputs)
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -44,6 +45,8 @@ def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None 
 
         estimates = result.table if hasattr(result, "table") else result.estimates
         files = {"estimates.csv": estimates, "states.csv": result.decode(), "fit.json": result}
+        if len(effects := getattr(result, "effects", ())):
+            files[EFFECTS] = effects
         write_folder(folder, files | {"report.html": page(result)} | dict(more or {}))
     if not getattr(result, "converged", True):
         raise typer.Exit(NOT_CONVERGED)
