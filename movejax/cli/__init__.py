@@ -1,5 +1,7 @@
 """The `movejax` command: arguments in, files and messages out."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -25,6 +27,10 @@ def about() -> None:
 
 
 def main() -> None:
+    # Searching the libraries' many objects for garbage, now and at exit, is a sixth of a short command.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"  # ty: ignore[invalid-assignment]
     try:
         app()

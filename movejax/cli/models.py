@@ -107,7 +107,7 @@ def _check_owners(names: Any, allowed: Any) -> None:
 
 
 def _pairs(items: list[str], sign: str, flag: str) -> dict[str, str]:
-    parts = [item.partition(sign) for item in items]
+    parts = [(item.rpartition if flag == "--fix" else item.partition)(sign) for item in items]
     if wrong := [item for item, part in zip(items, parts, strict=True) if not all(map(str.strip, part))]:
         raise mj.InputError(f"{flag} takes a name, then {sign}, then a value; not {wrong[0]!r}.")
     return {name.strip(): value.strip() for name, _, value in parts}

@@ -1,6 +1,7 @@
 """A model as the user states it, before it has met any data."""
 
 import inspect
+import re
 import zoneinfo
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from numbers import Integral
@@ -111,8 +112,7 @@ def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _tidy(name: str) -> str:
     """`transition[1, 2]` is `transition[1,2]`. Later brackets belong to a formula's term."""
-    head, bracket, tail = str(name).partition("]")
-    return head.replace(", ", ",") + bracket + tail
+    return re.sub(r"^[^(\[]*\[[^]]*\]", lambda head: head[0].replace(", ", ","), str(name))
 
 
 def state_axis(states: States) -> Axis:
