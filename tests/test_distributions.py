@@ -154,6 +154,13 @@ def test_uniform_between_its_limits():
         families.Uniform(2, 1)
 
 
+def test_a_family_without_parameters_is_simulated():
+    drawn = mj.simulate(
+        mj.HMM(1, {"y": families.Uniform(-1, 3), "z": mj.Normal()}), {"z.mean": 0, "z.sd": 1}, steps=500
+    )
+    assert stats.kstest(drawn["y"], stats.uniform(-1, 4).cdf).pvalue > 0.01
+
+
 def test_zero_mass_takes_its_share_from_the_density():
     distribution, parameters = WithZeroMass(mj.Gamma()), {"mean": 3, "sd": 2, "zero_mass": 0.2}
     y, peer = draws(distribution, parameters), stats.gamma(9 / 4, scale=4 / 3)

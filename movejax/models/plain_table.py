@@ -18,6 +18,16 @@ from movejax.tracks.wording import counted, listed
 
 def rows_of_table(table: pd.DataFrame, observed: Collection[str], even: bool = True) -> Rows:
     """Rows in the table's order, one series for each id. The `observed` columns are never ids or times."""
+    rows = grouped_rows(table, observed)
+    table = rows.frame
+    if rows.has_times:
+        return _split_at_gaps(rows, _ticks(table["time"])) if even else rows
+    counted_in_numbers = "time" in table and "time" not in observed and table["time"].dtype.kind in "iuf"
+    return _split_at_gaps(rows, table["time"].to_numpy(float)) if counted_in_numbers else rows
+
+
+def grouped_rows(table: pd.DataFrame, observed: Collection[str]) -> Rows:
+    """As `rows_of_table`, whatever the spacing of the times."""
     if not len(table):
         raise InputError("The table has no rows. Check any filter that you applied to it.")
     if not table.columns.is_unique:
@@ -32,11 +42,7 @@ def rows_of_table(table: pd.DataFrame, observed: Collection[str], even: bool = T
     if (codes[1:] < codes[:-1]).any():
         order = np.argsort(codes, kind="stable")
         table, codes = table.iloc[order], codes[order]
-    rows = Rows(table, first_of_each(codes), notes=notes, order=order)
-    if rows.has_times:
-        return _split_at_gaps(rows, _ticks(rows.frame["time"])) if even else rows
-    counted_in_numbers = "time" in table and "time" not in observed and table["time"].dtype.kind in "iuf"
-    return _split_at_gaps(rows, table["time"].to_numpy(float)) if counted_in_numbers else rows
+    return Rows(table, first_of_each(codes), notes=notes, order=order)
 
 
 def _with_index(table: pd.DataFrame) -> pd.DataFrame:

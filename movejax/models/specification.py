@@ -139,7 +139,8 @@ class Specification:
             for text, matrix in designs.items()
             for name, column in zip(codings[text].columns, matrix, strict=True)
         }
-        return np.array([columns[name] for name in self.layout.design_columns]) if columns else None
+        names = self.layout.design_columns  # none, if all that varies is a factor with one level
+        return np.array([columns[name] for name in names]) if names else None
 
     def schedule(self, rows: Rows, designs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The arrays that hold no observation."""

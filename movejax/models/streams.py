@@ -235,7 +235,7 @@ class Streams(Observation):
     def sample(self, rng: np.random.Generator, values: HostValues, rows: Rows) -> dict[str, np.ndarray]:
         columns = {
             stream.column: stream.distribution.decode(
-                stream.distribution.sample(rng, **stream.parameters(values))
+                stream.distribution.sample(rng, **stream.parameters(values) or {"size": len(rows)})
             )
             for stream in self.streams
         }

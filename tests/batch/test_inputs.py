@@ -58,3 +58,14 @@ def test_the_command_leaves_nothing_if_no_track_can_be_fitted(tracks, tmp_path):
     with pytest.raises(mj.InputError, match=r"(?s)No track could be fitted.*too short"):
         batch.fit_each(mj.HMMM(2), short, [], tmp_path / "out", None)
     assert not [*tmp_path.iterdir()]
+
+
+def test_uneven_numbers_as_times_fail_only_their_series():
+    time = np.arange(300) // 3 + 0.3 * (np.arange(300) == 30)
+    fits = mj.fit_each(NORMAL, TABLE.assign(time=time), starts=1)
+    assert list(fits) == [1, 2] and "not evenly spaced" in fits.failures[3]
+
+
+def test_a_factor_with_one_level_leaves_the_intercept():
+    fit = mj.fit(mj.HMM(1, {"y": mj.Normal(mean="~ habitat")}), TABLE.assign(habitat="sea"), starts=1)
+    assert fit.estimates.loc["y.mean[1].intercept", "estimate"] == pytest.approx(TABLE["y"].mean(), abs=1e-4)

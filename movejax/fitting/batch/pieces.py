@@ -13,7 +13,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.fitting.correction import has_errors
 from movejax.models.model import Model
-from movejax.models.plain_table import rows_of_table
+from movejax.models.plain_table import grouped_rows
 from movejax.models.rows import Rows
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration, parse_duration
@@ -85,7 +85,7 @@ def split(model: Any, data: Tracks | pd.DataFrame | dict, step: Duration | None)
         return data
     if isinstance(data, pd.DataFrame):
         observed = model.observation.columns if isinstance(model, Model) else ()
-        table = rows_of_table(data, observed, even=False).frame
+        table = grouped_rows(data, observed).frame
         return dict(iter(table.groupby("id", sort=False, observed=True))) if "id" in table else {1: table}
     if isinstance(model, Model) and has_errors(model, data):
         return {name: replace(data.select(name), notes=(), files=()) for name in data.ids}
