@@ -17,7 +17,7 @@ from movejax.supervised.labels import Labels, check_columns, read_labels
 from movejax.supervised.learners import LEARNERS, Learner
 from movejax.supervised.scores import confusion, reliability, scores
 from movejax.supervised.trained import Trained
-from movejax.supervised.tuning import SEARCHES, Tuner
+from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.features import BASIC, CONTEXT, FEATURES
@@ -111,7 +111,7 @@ def trained_models(
             scores=scores(learnt.held_out, labels.states),
             confusion=confusion(learnt.held_out, labels.states),
             reliability=reliability(learnt.held_out),
-            notes=(*labels.notes, *_notes(tracks, tuner.learner, labels.states, learnt.used_unlabelled)),
+            notes=(*labels.notes, *_notes(tracks, tuner.learner, labels.states, learnt)),
             tracks=tracks,
         )
 
@@ -172,7 +172,7 @@ def _search(wanted: str, learner: Learner) -> str:
     return wanted
 
 
-def _notes(tracks: Tracks, learner: Learner, states: Sequence[Any], used_unlabelled: bool) -> Iterator[str]:
+def _notes(tracks: Tracks, learner: Learner, states: Sequence[Any], learnt: Learnt) -> Iterator[str]:
     examples = learner.examples
     labels, trip = examples.labels[examples.labelled], examples.trip[examples.labelled]
     bouts = np.bincount(labels[first_of_each(labels) | first_of_each(trip)])
@@ -180,11 +180,15 @@ def _notes(tracks: Tracks, learner: Learner, states: Sequence[Any], used_unlabel
         if count < FEWEST_BOUTS:
             found = "a single bout" if count == 1 else f"only {count} bouts"
             yield f"{state!r} has {found}, too few to learn its durations or to judge its scores"
+    durations = learnt.decoder.chain.durations if learnt.decoder.chain else []
+    for state, count, duration in zip(states, bouts, durations, strict=False):
+        if duration.bouts < FEWEST_BOUTS <= count:
+            yield f"too few bouts of {state!r} were seen to begin and end, so its durations are exponential"
     if trip[0] == trip[-1]:
         yield "with one labelled trip, parts of it were held out, so the scores are optimistic"
     if learner.rounds and len(labels) < len(examples):
         unlabelled = counted(len(examples) - len(labels), "unlabelled step")
-        if used_unlabelled:
+        if learnt.used_unlabelled:
             yield f"the densities were fitted to {unlabelled} too"
         else:
             yield f"the densities leave out {unlabelled}, which would not have helped"

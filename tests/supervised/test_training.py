@@ -202,6 +202,17 @@ def test_bad_input_names_its_cause(columns, options, message, labelled, edited):
         mj.train(edited(labelled, **columns), **{"labels": "behaviour"} | options)
 
 
+def test_a_state_whose_bouts_are_all_cut_short_is_named(labelled, edited):
+    frame = labelled.frame
+    tracks = edited(
+        labelled,
+        behaviour=frame["behaviour"].mask(frame.index % 180 >= 170, "docking").replace("setting", "steaming"),
+    )
+    assert [note for note in mj.train(tracks, "behaviour", **QUICK).notes if "exponential" in note] == [
+        "too few bouts of 'docking' were seen to begin and end, so its durations are exponential"
+    ]
+
+
 def test_interpolated_rows_never_pass_for_fixes(trained, unseen, edited):
     grid = edited(unseen, slice(None, None, 30)).regularize("1min", max_gap=None)
     for use in (trained.effort, lambda tracks: mj.train(tracks, "behaviour")):
