@@ -16,7 +16,7 @@ STATES = {"value.mean": [0, 3], "value.sd": [1, 1.5], "beta[1,2].intercept": -2,
 FORMULAS = {"intercepts": "~ (1 | id)", "cyclic": "~ s(hour, period=24)"}
 SPREADS = {
     "intercepts": {"beta[1,2].sd(intercept|id)": 0.7, "beta[2,1].sd(intercept|id)": 0.5},
-    "cyclic": {"beta.sd(s(hour, period=24))": 0.7},
+    "cyclic": {f"beta[{move}].sd(s(hour, period=24))": 0.7 for move in ("1,2", "2,1")},
 }
 
 

@@ -154,16 +154,21 @@ def test_effects_with_a_forbidden_move_are_a_factor_by_another_name(table):
     )
 
 
-def test_bundles_give_the_same_density_and_gradient(table, monkeypatch):
+def test_bundles_give_the_same_density_and_derivatives(table, monkeypatch):
     monkeypatch.setattr("movejax.models.bundles.BUNDLE_ROWS", 1)
     uneven = pd.concat([table] * 4, ignore_index=True).assign(id=np.sqrt(np.arange(1440)) // 4)
-    problem = problem_of(gaussian("~ (1 | id)"), uneven)
+    problem = problem_of(gaussian("~ (1 + x | id)", {1: "~ s(x, k=4) + (1 | site)"}), uneven)
     likelihood, layout = problem.specification.likelihood, problem.specification.layout
     point = np.split(np.random.default_rng(3).normal(size=layout.size + layout.effects.size), [layout.size])
+
+    def derivatives(joint, arrays):
+        evaluate = jax.value_and_grad(joint, (0, 1), has_aux=True)
+        return jax.jvp(lambda effects: evaluate(point[0], effects, arrays), point[1:], [np.cos(point[1])])
+
     results = []
-    for way in (likelihood, Bundled(likelihood)):
+    for way in (likelihood, Bundled.of(likelihood, problem.series.arrays)):
         arrays = way.pack(problem.series.arrays)
-        results.append(jax.jit(jax.value_and_grad(Joint(way), (0, 1), has_aux=True))(*point, arrays))
+        results.append(jax.jit(derivatives, static_argnums=0)(Joint(way), arrays))
     assert len(arrays["starts"]) > 2
     for whole, bundled in zip(*map(jax.tree.leaves, results), strict=True):
         np.testing.assert_allclose(bundled, whole, rtol=1e-9, atol=1e-9)

@@ -75,6 +75,13 @@ class Layout:
         """A copy from another process becomes the shared object, so that it compiles nothing again."""
         return _shared, self._arguments
 
+    def with_levels(self, levels: Mapping[str | None, int]) -> "Layout":
+        """The same, with so many levels of each factor."""
+        blocks, terms, extents = self._arguments
+        return layout_of(
+            blocks, terms, tuple(own._replace(levels=levels.get(own.factor, 1)) for own in extents)
+        )
+
     def _add(self, block: Block, columns_of: Mapping[str | None, tuple[str, ...]]) -> None:
         columns, first = self._columns[block.name], self.size
         self.size += len(block.formulas) * len(columns)

@@ -34,10 +34,8 @@ class Joint:
     likelihood: Likelihood | Bundled | Panelled
 
     def __call__(self, coefficients: Array, effects: Array, arrays: Any) -> tuple[Array, Array]:
-        whole: Any = Joined(coefficients, effects)
-        if isinstance(self.likelihood, Panelled):
-            whole = jnp.concatenate([coefficients, effects])
-        loglik, occupancy = self.likelihood(whole, arrays)
+        join: Any = jnp.append if isinstance(self.likelihood, Panelled) else Joined
+        loglik, occupancy = self.likelihood(join(coefficients, effects), arrays)
         return loglik - ((effects**2).sum() + len(effects) * math.log(2 * math.pi)) / 2, occupancy
 
     def reported(self, coefficients: Array) -> Array:
@@ -65,7 +63,7 @@ class MixedProblem(Problem):
         shared = shared_groups(model, layout, self.fixed, with_effects=True)
         coordinates = Coordinates(root, self.fixed, shared, polar)
         self.inspector = replace(plain.inspector, coordinates=coordinates, fixed=self.fixed)
-        likelihood = suited_to_effects(plain.specification.likelihood, plain.series.rows.starts)
+        likelihood = suited_to_effects(plain.specification.likelihood, plain.series.arrays)
         data, effects = likelihood.pack(plain.series.arrays), np.zeros(layout.effects.size)
         joint: Any = Joint(likelihood)
         self.surface = MarginalSurface(
@@ -89,7 +87,7 @@ class MixedProblem(Problem):
 
     def adopt(self, wider: Specification) -> None:
         self.specification = wider
-        joint = Joint(suited_to_effects(wider.likelihood, self.series.rows.starts))
+        joint = Joint(suited_to_effects(wider.likelihood, self.series.arrays))
         self.surface = replace(self.surface, likelihood=joint)
 
 
