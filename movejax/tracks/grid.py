@@ -54,7 +54,7 @@ class Grid:
         return np.bincount(self.track, self.usable) / np.bincount(self.track)
 
 
-def lay_grid(fixes: Timeline, step: int, max_gap: float) -> Grid:
+def lay_grid(fixes: Timeline, step: int, max_gap: float | np.ndarray) -> Grid:
     """Each track's grid, from its first fix. No array is as long as the gaps that are left out."""
     fix_slot = _origins(fixes, step)[fixes.track] - (-fixes.elapsed // step)
     wait = -fixes.elapsed % step

@@ -12,6 +12,7 @@ from movejax.tracks.grid import BRIDGED_STEPS, Grid, lay_grid
 from movejax.tracks.interpolation import Blend, is_discrete, lowest_longitude, onto_grid
 from movejax.tracks.step_choice import SHORT_TRACK, choose_step
 from movejax.tracks.timeline import Timeline, check_order, utc_times
+from movejax.tracks.trips import trip_starts
 from movejax.tracks.wording import counted, listed
 
 
@@ -29,7 +30,8 @@ def regularize(
     frame = frame.dropna(subset=["x", "y"])
     fixes = timeline_of(frame)
     length = choose_step(fixes) if step is None else parse_duration(step, "step")
-    grid = lay_grid(fixes, length, _longest_bridged(max_gap, length))
+    ends_trip = np.roll(trip_starts(frame), -1)
+    grid = lay_grid(fixes, length, np.where(ends_trip, 0, _longest_bridged(max_gap, length)))
     notes = _describe(grid, frame, chosen=step is None)
     if step is not None and max_gap == "auto":
         notes += _advice(grid)

@@ -13,6 +13,7 @@ from movejax.tracks.durations import Duration, format_duration, in_microseconds
 from movejax.tracks.reading_record import FileRecord
 from movejax.tracks.regularizing import regularize
 from movejax.tracks.timeline import first_of_each, id_codes
+from movejax.tracks.trips import trip_starts
 from movejax.tracks.wording import counted, listed
 
 
@@ -88,8 +89,9 @@ class Tracks:
         return first_of_each(id_codes(self.frame))
 
     def segment_starts(self) -> np.ndarray:
-        """True at the first row of each id and, if the tracks are even, after each jump in time."""
-        starts = self.track_starts()
+        """True at the first row of each id and trip and, if the tracks are even, after each jump in time."""
+        # On the error model's grid, a trip's first fix may lie in a row of the trip before.
+        starts = trip_starts(self.frame) if self.errors is None else self.track_starts()
         time = self.frame["time"].array
         if not isinstance(time, pd.arrays.DatetimeArray):
             numbers = np.asarray(time)

@@ -33,6 +33,16 @@ def test_a_silence_can_end_a_trip(fixes):
         mj.read_tracks(frame, trip="6")
 
 
+def test_no_step_joins_two_trips(fixes):
+    even = mj.read_tracks(fixes(range(6), id="a", trip=list("pppqqq")))
+    assert even.segment_starts().tolist() == [True, False, False] * 2
+    grid = mj.read_tracks(fixes([0, 1, 2, 4, 5, 6], id="a", trip=list("pppqqq"))).regularize(
+        "1h", max_gap=None
+    )
+    assert grid.frame["x"].isna().tolist() == [False] * 3 + [True] + [False] * 3
+    assert grid.segment_starts().nonzero()[0].tolist() == [0, 4]
+
+
 def test_trips_serve_as_ids_where_there_are_no_others(fixes):
     tracks = mj.read_tracks(fixes(HOURS, trip=list("pppqqq")))
     assert (tracks.ids, "trip" in tracks.frame) == (["p", "q"], False)
