@@ -1,6 +1,8 @@
 """Custom models without random effects: parameters, data, mistakes, and what is derived from a fit."""
 
 import math
+from dataclasses import dataclass
+from types import ModuleType
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,7 @@ from scipy import stats
 import movejax as mj
 from movejax.inference import surface
 from movejax.inference.compiling import compiled
+from movejax.models.user_code import surroundings
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=100), RNG.normal(3, 2, 100)
@@ -103,7 +106,7 @@ def test_every_kind_of_parameter_and_of_data():
     expected = {
         "shares": shares,
         "chance": 0.3,
-        "heading": stats.circmean(table["angle"]),
+        "heading": stats.circmean(table["angle"], np.pi, -np.pi),
         "levels": Y.mean() + np.arange(3),
         "inside": Y.mean() - 1,
         "capped": 1,
@@ -115,9 +118,7 @@ def test_every_kind_of_parameter_and_of_data():
     errors = fit.estimates["se"]
     np.testing.assert_allclose(errors[:6], np.sqrt(shares * (1 - shares) / [[100], [10]]).ravel(), rtol=1e-3)
     np.testing.assert_allclose(errors[["levels[3]", "inside", "floored"]], [0.2, 0.1, 0.1], rtol=1e-3)
-    assert fit.estimates.loc["heading", "estimate"] == pytest.approx(
-        expected["heading"] - 2 * np.pi, abs=1e-3
-    )
+    assert fit.estimates.loc["heading", "estimate"] == pytest.approx(expected["heading"], abs=1e-3)
     assert errors[["sd", "offset[2]", "capped"]].isna().all()
     assert (fit.on_boundary, fit.not_identified, fit.n_parameters) == (["capped", "tied[2]"], [], 14)
 
@@ -180,6 +181,79 @@ def test_new_data_are_not_traced_again_but_a_changed_variable_is():
     assert not traces
     shift += 1
     assert mj.fit(model, np.arange(10.0)).values["mu"] == pytest.approx(5.5)
+
+
+def test_every_kind_of_outside_variable_is_watched():
+    @dataclass(slots=True)
+    class Slotted:
+        value: int
+
+    class Settings:
+        value = 1
+
+        @property
+        def scale(self):
+            return factor
+
+        @staticmethod
+        def shift():
+            return offset
+
+    config, slotted, settings, chosen = ModuleType("config"), Slotted(1), Settings(), {1}
+    config.value, factor, offset, rows, sizes, labels = 1, 1, 1, slice(3), [1, 11], pd.Index([1.0])
+
+    def loglik():
+        return config.value, slotted, settings, chosen, rows, sizes, labels
+
+    before = surroundings(loglik)
+    assert surroundings(loglik) == before
+
+    def changed():
+        nonlocal before
+        last, before = before, surroundings(loglik)
+        return last != before
+
+    for owner in (config, slotted, Settings):
+        owner.value = 2
+        assert changed()
+    for change in (lambda: chosen.add(2), sizes.reverse):
+        change()
+        assert changed()
+    factor = 2
+    assert changed()
+    offset = 2
+    assert changed()
+    rows = slice(4)
+    assert changed()
+    labels = pd.Index([2.0])
+    assert changed()
+
+
+def test_a_fit_keeps_its_data_when_the_user_reuses_the_array(fit, tmp_path):
+    y = Y.copy()
+    own = mj.fit(fit.model, y)
+    y += 1
+    own.save(tmp_path / "fit.json")
+    np.testing.assert_allclose(
+        mj.load(tmp_path / "fit.json", model=fit.model).profile("mu"), fit.profile("mu")
+    )
+
+
+def test_narrow_integers_keep_double_precision_and_angles_are_wrapped():
+    def loglik(p, counts):
+        return jnp.log(counts**2).sum() + 9 * jnp.cos(p["heading"] + 3)
+
+    counts = np.arange(1, 100, dtype=np.int8)
+    fit = mj.fit(mj.Custom(loglik, {"heading": mj.angle(3)}), counts)
+    assert fit.loglik == pytest.approx(2 * math.lgamma(100) + 9, abs=1e-7)
+    assert fit.values["heading"] == pytest.approx(-3, abs=1e-4)
+    np.testing.assert_allclose(fit.derive(lambda p: p["heading"])[:2], [-3, 1 / 3], atol=1e-4)
+
+
+def test_a_profile_that_loses_its_ridge_says_so():
+    model = mj.Custom(lambda p, _: jnp.where(p["mu"] < 1, -(p["mu"] ** 2) / 2, -50.0), {"mu": mj.real(0.5)})
+    with pytest.warns(UserWarning, match="could not be followed"):
+        assert mj.fit(model, ()).profile("mu")["lower"] == pytest.approx(-1.96, abs=1e-3)
 
 
 def branching(p, y):

@@ -164,6 +164,22 @@ def test_effects_that_interact_only_far_from_the_start_are_found():
     assert fit.loglik == pytest.approx(expected - np.linalg.slogdet(precision / (2 * np.pi))[1] / 2, abs=1e-8)
 
 
+def test_interactions_that_vanish_on_a_plateau_do_not_trap_the_fit():
+    def loglik(p, y):
+        fitted = p["u"][GROUP] + p["tau"] * p["z"][np.arange(120) % 4]
+        return norm.logpdf(y, fitted).sum() + norm.logpdf(p["u"], 3, 2).sum() + norm.logpdf(p["z"]).sum()
+
+    sites = np.eye(4)[np.arange(120) % 4]
+    y, effects = Y + sites @ [-3, -1, 1, 3], {"u": mj.random(np.zeros(20)), "z": mj.random(np.zeros(4))}
+    fit = mj.fit(mj.Custom(loglik, {"tau": mj.positive(1e-13)} | effects), y)
+    best = optimize.minimize_scalar(
+        lambda tau: -stats.multivariate_normal.logpdf(y - 3, cov=covariance(1, 2) + tau**2 * sites @ sites.T),
+        bounds=(0, 10),
+    )
+    assert fit.message == "Converged."
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-6)
+
+
 # The figures below are TMB's for the smallest cases of benchmarks/laplace.py.
 def agrees_with_tmb(fit, loglik, estimates, errors, effects, effect_errors):
     assert fit.loglik == pytest.approx(loglik, abs=1e-6)
@@ -207,6 +223,20 @@ def test_stochastic_volatility_matches_tmb():
 def test_groups_counted_from_one_are_refused():
     with pytest.raises(mj.InputError, match=r"index 20 is out of bounds.*Count groups from 0"):
         mj.fit(MIXED, {"y": Y, "group": GROUP + 1})
+
+
+def test_the_code_of_a_missing_label_does_not_join_the_last_group():
+    with pytest.raises(mj.InputError, match=r"hold -1.*last group, 19"):
+        mj.fit(MIXED, {"y": Y, "group": np.where(np.arange(120) == 7, -1, GROUP)})
+
+
+def test_a_code_of_minus_one_that_is_masked_is_allowed():
+    def loglik(p, data):
+        return jnp.where(data["group"] < 0, 0, norm.logpdf(data["y"], p["mu"][data["group"]])).sum()
+
+    data = {"y": Y[:4], "group": np.array([0, 1, -1, 1])}
+    fit = mj.fit(mj.Custom(loglik, {"mu": mj.real([0, 0])}), data)
+    np.testing.assert_allclose(fit.values["mu"], [Y[0], (Y[1] + Y[3]) / 2], atol=1e-4)
 
 
 def test_an_effect_with_no_density_is_refused():

@@ -77,7 +77,7 @@ def _look_around(problem: CustomProblem, summit: Summit) -> tuple[np.ndarray, np
         has_unit, bend = problem.has_unit[position], bends[axis]
         if bend <= 100 * FLAT:
             distances = 4.0 ** np.arange(20) if has_unit else np.arange(2.0, 42, 2)
-            sides = [_stride(problem.surface, summit.climb, axis, sign * distances) for sign in (-1, 1)]
+            sides = [_stride(problem, summit, axis, sign * distances) for sign in (-1, 1)]
             best = max([best, *(top for top, _ in sides)], key=lambda climb: climb.loglik)
             reach = max(distance for _, distance in sides)
             units[position] *= np.sqrt(CURVATURE) * reach if has_unit and np.isfinite(reach) else 1
@@ -86,14 +86,17 @@ def _look_around(problem: CustomProblem, summit: Summit) -> tuple[np.ndarray, np
     return best.coefficients, units
 
 
-def _stride(surface: Surface, start: Climb, axis: int, shifts: np.ndarray) -> tuple[Climb, float]:
+def _stride(problem: CustomProblem, summit: Summit, axis: int, shifts: np.ndarray) -> tuple[Climb, float]:
     """The highest point along an axis, and the distance at which the likelihood has clearly fallen."""
-    best = start
+    surface = problem.surface
+    start = best = last = summit.climb
     for shift in shifts:
         there = surface.climb(start.point + shift * (np.arange(len(start.point)) == axis), tolerance=np.inf)
-        if not np.isfinite(there.loglik):
-            break
-        if there.loglik < start.loglik - 0.5:
-            return best, abs(shift)
+        if not there.loglik >= start.loglik - 0.5:
+            # Effects may interact here that did not on the plateau, and then the fall is false.
+            if last is not start and problem.restructure(summit._replace(climb=last)):
+                return _stride(problem, summit, axis, shifts)
+            return best, abs(shift) if np.isfinite(there.loglik) else np.inf
+        last = there
         best = there if there.loglik > best.loglik + 100 * NEGLIGIBLE_GAIN else best
     return best, np.inf

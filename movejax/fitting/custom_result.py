@@ -56,9 +56,7 @@ class CustomFit(Estimation, Saveable, kind="custom fit"):
     @cached_property
     def values(self) -> dict[str, np.ndarray]:
         """The estimates and the effects in their own shapes, as the log-likelihood takes them."""
-        values = compiled(Parameters.values, self.model.parameters)(
-            self.summit.climb.coefficients, self._mode
-        )
+        values = compiled(Parameters.values, self.model.parameters)(self._wrapped, self._mode)
         return {name: np.array(value)[()] for name, value in values.items()}
 
     @property

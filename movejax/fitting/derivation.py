@@ -13,6 +13,7 @@ from movejax.errors import InputError
 from movejax.fitting.tables import COLUMNS
 from movejax.inference.constraints import Constraint
 from movejax.inference.curvature import wald_table
+from movejax.inference.marginal import Effects
 from movejax.inference.parameters import entry_names
 from movejax.inference.surface import Summit
 from movejax.models.user_code import Named, explained
@@ -25,8 +26,10 @@ def derive(
     function: Callable[[Mapping[str, Array]], Any],
     values: Callable[[Array, Array], Mapping[str, Array]],
     summit: Summit,
+    effects: Callable[[], Effects],
     within: Constraint,
 ) -> pd.Series | pd.DataFrame:
+    """`effects` is called only if the function depends on random effects."""
     if not callable(function) or not isinstance(within, Constraint):
         raise InputError(
             "derive takes a function, such as lambda p: p['a'] / p['b'], and within=mj.positive or mj.unit."
@@ -35,7 +38,7 @@ def derive(
     quantities, shapes = flattened(function, values)
     with explained("The function"):
         estimates = np.asarray(quantities(*at))
-    errors = _standard_errors(quantities, at, len(estimates), summit)
+    errors = _standard_errors(quantities, at, len(estimates), summit, effects)
     with np.errstate(all="ignore"):
         links = within.unconstrain(estimates)
         if (outside := np.isnan(links) & ~np.isnan(estimates)).any():
@@ -67,14 +70,18 @@ def flattened(
 
 
 def _standard_errors(
-    quantities: Callable[[Array, Array], Array], at: tuple[np.ndarray, np.ndarray], count: int, summit: Summit
+    quantities: Callable[[Array, Array], Array],
+    at: tuple[np.ndarray, np.ndarray],
+    count: int,
+    summit: Summit,
+    effects: Callable[[], Effects],
 ) -> np.ndarray:
     if count * len(at[1]) > MOST_DERIVATIVES:
         raise InputError(
             f"{count:,} quantities of {len(at[1]):,} random effects are too many: their product may be "
             f"{MOST_DERIVATIVES:,}. Derive a part at a time; the effects' own errors are in fit.effects."
         )
-    errors, effects = np.full(count, np.nan), summit.effects
+    errors = np.full(count, np.nan)
     if not summit.curvature.is_maximum:
         return errors
     size = max(1, min(count, NUMBERS_AT_ONCE // (count + sum(map(len, at)))))
@@ -88,9 +95,9 @@ def _standard_errors(
         moves, variances = by_coefficients @ summit.coefficient_spread.moves, 0.0
         if by_effects.any():
             moves, variances = (
-                moves + by_effects @ effects.spread.moves,
-                effects.conditional_variances(by_effects),
+                moves + by_effects @ summit.effects.spread.moves,
+                effects().conditional_variances(by_effects),
             )
         variances += summit.coefficient_spread._replace(moves=moves).standard_errors ** 2
         errors[first : first + size] = np.sqrt(variances)[: count - first]
-    return errors
+    return np.where(errors > 0, errors, np.nan)  # as for a parameter that is fixed or on a boundary

@@ -16,7 +16,8 @@ from movejax.fitting.derivation import derive
 from movejax.fitting.presentation import Presentable
 from movejax.fitting.tables import covariance_table
 from movejax.fitting.verdict import Verdict
-from movejax.inference.constraints import Constraint, real
+from movejax.inference.constraints import Constraint, angle, real, wrap
+from movejax.inference.marginal import Effects
 from movejax.inference.profile import Profile
 from movejax.inference.surface import Summit
 from movejax.tracks.wording import listed
@@ -83,6 +84,25 @@ class Estimation(Presentable, ABC):
         """Of `estimates`, on the natural scale. Missing for a parameter with no standard error."""
         return covariance_table(self.estimates, self._quantities, self.summit)
 
+    @cached_property
+    def _wrapped(self) -> np.ndarray:
+        """The coefficients, with angles as they are reported."""
+        coefficients = self.summit.climb.coefficients.copy()
+        angles = [at for at, kind in self._quantities.values() if kind == angle]
+        coefficients[angles] = wrap(coefficients[angles])
+        return coefficients
+
+    @cached_property
+    def _factorised(self) -> Effects:
+        """The random effects with their whole Hessian, which a saved fit may not keep."""
+        effects, surface = self.summit.effects, self.problem.surface
+        if isinstance(effects, Effects):
+            return effects
+        found = surface.at(self.summit.climb.point)
+        return Effects(
+            effects.mode, np.asarray(found.variances), effects.spread, surface.structure, found.factor
+        )
+
     def _profiled(self, name: str) -> tuple[int, Constraint]:
         return self._quantities[name]
 
@@ -95,7 +115,17 @@ class Estimation(Presentable, ABC):
             function: Of a dict of parameters by name. A number gives a Series; an array or a dict, a table.
             within: `positive` or `unit` keeps the interval within that range.
         """
-        return derive(function, self._values, self.summit, within)
+        # An sd of 0 or a correlation of ±1 is a kink, where the delta method would make up an error.
+        kinked = np.isnan(self.summit.reported_spread.moves.sum(1))
+        ends = {
+            name: value
+            for name, value in self.estimates["estimate"].items()
+            if kinked[self._quantities[name][0]]
+        }
+        top = self.summit._replace(climb=self.summit.climb._replace(coefficients=self._wrapped))
+        return derive(
+            function, lambda *at: {**self._values(*at), **ends}, top, lambda: self._factorised, within
+        )
 
     def profile(self, name: str, level: float = 0.95, *, curve: bool = False) -> pd.Series | pd.DataFrame:
         """The estimate and profile-likelihood interval of one parameter: `estimate`, `lower`, `upper`.

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -87,10 +88,15 @@ class Fit(Estimation, Saveable, kind="fit"):
         return self._quantities[name]
 
     def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
-        """Each row of `estimates` and `coefficients`; and as arrays, the parameters that have no formula."""
+        """Each row of `estimates` and `coefficients`; as arrays, parameters with no formula, and effects."""
         layout, reported = self.specification.layout, self.problem.surface.likelihood.reported(coefficients)
         constant = [block for block in layout.blocks.values() if not block.varies]
         arrays = {b.name: b.values(layout.predictors(b, coefficients, None))[..., 0] for b in constant}
+        whole = jnp.concatenate([coefficients, effects])
+        for own in layout.effects.components:
+            if own.extent.factor:
+                names = (own.name("effect", column) for column in own.extent.columns)
+                arrays |= dict(zip(names, own.values(whole), strict=True))
         return {name: kind.constrain(reported[at]) for name, (at, kind) in self._quantities.items()} | arrays
 
     @property

@@ -66,7 +66,8 @@ class Profile:
         self._stiffness = STIFFNESS / self._scale**2
         self._inverse = summit.curvature.inverse - np.outer(image, image) / (variance + 1 / self._stiffness)
         self._rests = {0.0: _Rest(summit.climb.point, self._link, self._loglik)}
-        self._ends = [0.0, 0.0]
+        self._undetermined = summit.reported_spread.undetermined[position]
+        self._ends, self._lost = [0.0, 0.0], False
 
     def interval(self, level: float) -> np.ndarray:
         """The estimate, the lower end and the upper end, on the natural scale."""
@@ -76,6 +77,11 @@ class Profile:
             links[1:] = np.sort(np.abs(links[1:]))
         if (gain := max(rest.loglik for rest in self._rests.values()) - self._loglik) > 0.01:
             message = f"The profile found a log-likelihood higher by {gain:.3g}. Fit again with more starts."
+            warnings.warn(message, stacklevel=3)
+        if self._lost:
+            message = (
+                "The profile's ridge could not be followed, so the interval runs to the end of the range."
+            )
             warnings.warn(message, stacklevel=3)
         if self._constraint == angle:
             return wrap(links) if np.isfinite(links).all() else np.array([wrap(self._link), -np.pi, np.pi])
@@ -96,6 +102,10 @@ class Profile:
         def excess(shift: float) -> float:
             return np.sqrt(2 * np.clip(self._loglik - self._rest(shift).loglik, 0, 100)) - z
 
+        def is_flat() -> bool:
+            """Then the end of the range is the answer, however far the ridge was followed."""
+            return self._undetermined and excess(sign * inner) < 0.1
+
         farthest = FARTHEST_LINK if self._constraint.has_boundary else FARTHEST_ERRORS * self._scale
         farthest = np.pi if self._constraint == angle else farthest
         sign = 2 * side - 1
@@ -105,6 +115,7 @@ class Profile:
         while not excess(sign * outer) >= 0:
             if outer >= farthest or np.isnan(excess(sign * outer)):
                 self._ends[side] = sign * outer
+                self._lost |= bool(np.isnan(excess(sign * outer))) and not is_flat()
                 return 0.0 if towards_zero else sign * np.inf
             # Short strides on a log or logit scale, where the fall may come suddenly after a long flat.
             stride = min(outer / 2, 2) if self._constraint.has_boundary else outer / 2
@@ -117,6 +128,7 @@ class Profile:
         )
         # A jump is no crossing: there the optimiser fell off the ridge.
         crosses = abs(excess(self._ends[side])) < 0.1
+        self._lost |= not (crosses or is_flat())
         return self._rest(self._ends[side]).link if crosses else sign * np.inf
 
     def _rest(self, shift: float) -> _Rest:

@@ -14,12 +14,33 @@ MOST_DENSE = 2000
 MOST_NUMBERS = 30_000_000  # in the products with all the probes
 FEW_BUCKETS = 10
 NEGLIGIBLE = 1e-10  # relative to its row
+UNEVEN = 1e6  # a ratio of diagonal entries
+BALANCING_ROUNDS = 8
 
 
 def interactions(product: Callable[[np.ndarray], np.ndarray], size: int) -> sparse.coo_array | None:
     """The entries of a symmetric matrix, known only through `product`. None if they are too many.
 
-    The columns are dealt into ever more buckets. Where a row has one unknown entry in a bucket, weighting
+    Large entries hide small ones in their row, so very uneven ones are checked in balanced units.
+    """
+    found = _entries(product, size)
+    if found is None or (diagonal := np.abs(found.diagonal())).max() <= UNEVEN * diagonal.min():
+        return found
+    units, sizes = np.ones(size), abs(found).tocsr()
+    for _ in range(BALANCING_ROUNDS):
+        sums = units * (sizes @ units)
+        units /= np.sqrt(np.where(sums > 0, sums, 1))
+    witness = units * np.random.default_rng(1).uniform(1, 2, size)
+    if (np.abs(product(witness) - found @ witness) <= 100 * NEGLIGIBLE * (sizes @ witness)).all():
+        return found
+    found = _entries(lambda vector: units * product(units * vector), size)
+    if found is not None:
+        found.data /= units[found.row] * units[found.col]
+    return found
+
+
+def _entries(product: Callable[[np.ndarray], np.ndarray], size: int) -> sparse.coo_array | None:
+    """The columns are dealt into ever more buckets. Where a row has one unknown entry in a bucket, weighting
     the columns by their rank multiplies that row's product by the entry's rank, which locates it. Dense rows
     are filled in by symmetry, and a random vector shows which rows are complete.
     """

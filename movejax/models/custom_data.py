@@ -35,6 +35,12 @@ def split(data: Any) -> tuple[Skeleton, tuple[np.ndarray, ...]]:
     return Skeleton(tree, constants), arrays
 
 
+def snapshot(data: Any) -> Any:
+    """The data as they are now, whatever the user later writes into them."""
+    editable = np.ndarray | pd.Series | pd.DataFrame
+    return jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, editable) else leaf, data)
+
+
 def _is_whole(part: Any) -> bool:
     return (
         type(part) is list
@@ -72,4 +78,5 @@ def _array(leaf: Any, where: str) -> np.ndarray:
             f"data{where} is not numbers, but {type(leaf).__name__} of {array.dtype}. "
             "Turn labels into codes with pandas.factorize, and times into hours."
         )
-    return array.astype(float) if array.dtype.kind == "f" else array
+    # In JAX the logarithm of a narrow integer has single precision. The copy is safe from later edits.
+    return array.astype({"f": float, "i": int, "u": int}.get(array.dtype.kind, array.dtype))

@@ -14,7 +14,7 @@ from movejax.inference.coordinates import Coordinates
 from movejax.inference.marginal import MarginalSurface
 from movejax.inference.surface import Summit, Surface
 from movejax.models.custom import Custom
-from movejax.models.custom_data import split
+from movejax.models.custom_data import snapshot, split
 from movejax.models.custom_joint import CustomJoint
 from movejax.models.user_code import explained, surroundings
 from movejax.tracks.wording import listed
@@ -33,7 +33,7 @@ class CustomProblem:
     """
 
     def __init__(self, model: Custom, data: Any, start: Mapping[str, Any] | None = None) -> None:
-        self.model, self.parameters, self.given = model, model.parameters, data
+        self.model, self.parameters, self.given = model, model.parameters, snapshot(data)
         self.start, self.effects_start = model.start(start or {})
         self.fixed = {int(position): self.start[position] for position in np.flatnonzero(~model.free)}
         skeleton, arrays = split(data)
@@ -48,6 +48,7 @@ class CustomProblem:
             self.has_unit[slot.span] = (slot.constraint == real) | first_of_ordered
         self._check_start()
         elsewhere = self._near_start()
+        self._check_codes(elsewhere, arrays)
         self._check_use(elsewhere)
         self.units, information = self._geometry()
         geometry = self._coordinates(), information[model.free]
@@ -123,6 +124,30 @@ class CustomProblem:
         shift = moves * np.random.default_rng(0).uniform(0.5, 1, len(moves))
         points = (self._start + size * shift for size in (0.1, 1e-3, -1e-3, 1e-6, 1e-12))
         return next((at for at in points if np.isfinite(self._derivatives(at, moves)).all()), self._start)
+
+    def _check_codes(self, at: np.ndarray, arrays: tuple[np.ndarray, ...]) -> None:
+        """pandas codes a missing label as −1, which as an index is the last group."""
+        evaluate = compiled(CustomJoint.derivatives, self.joint)
+        for place, codes in enumerate(arrays):
+            if codes.dtype.kind != "i" or codes.min(initial=0) != -1 or codes.max() < 1:
+                continue
+            missing, first, last, beyond = (
+                (
+                    *self.data[:place],
+                    jax.device_put(np.where(codes < 0, code, codes)),
+                    *self.data[place + 1 :],
+                )
+                for code in (-1, 0, codes.max(), 2**30)
+            )
+            values = [float(evaluate(at, 0 * at, own)[2, 0]) for own in (missing, first, last)]
+            if values[0] == values[2] != values[1] and self.joint.index_error(
+                self.start, self.effects_start, beyond
+            ):
+                raise InputError(
+                    "The log-likelihood indexes by codes that hold -1, which pandas gives a missing label. "
+                    f"Those rows would silently join the last group, {codes.max()}. Drop them, or give them "
+                    "a code of their own."
+                )
 
     def _check_use(self, elsewhere: np.ndarray) -> None:
         still = (self._derivatives(self._start)[0] == 0) & (self._derivatives(elsewhere)[0] == 0)

@@ -4,8 +4,11 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import sys
 import traceback
+from collections import deque
 from collections.abc import Generator, Mapping
+from datetime import date, timedelta
 from difflib import get_close_matches
 from numbers import Number
 from pathlib import Path
@@ -20,6 +23,7 @@ from movejax.errors import InputError
 from movejax.tracks.wording import listed
 
 _LIBRARIES = (Path(jax.__file__).parents[1], Path(__file__).parents[1], Path(contextlib.__file__))
+_PLAIN = Number | str | bytes | range | slice | date | timedelta | np.generic | None  # all told by their repr
 
 
 class Named(dict):
@@ -77,14 +81,16 @@ def surroundings(function: Any) -> bytes:
     digest, seen = hashlib.sha256(), {}
 
     def add(value: Any) -> None:
-        if isinstance(value, Number | str | np.generic | None):
-            digest.update(repr(value).encode())
-        elif isinstance(value, np.ndarray | jax.Array | pd.Series):
+        if isinstance(value, _PLAIN):
+            digest.update(f"{value!r},".encode())
+        elif isinstance(value, np.ndarray | jax.Array | pd.Series | pd.Index):
             plain = jax.random.key_data(value) if "key" in str(value.dtype) else value
-            digest.update(str(value.shape).encode() + np.asarray(plain).tobytes())
-        elif id(value) not in seen:
-            seen[id(value)] = value
-            for part in _parts(value):
+            digest.update(f"{value.shape}{value.dtype}".encode() + np.asarray(plain).tobytes())
+        elif id(value) in seen:
+            add(seen[id(value)][0])
+        else:
+            seen[id(value)], parts = (len(seen), value), _parts(value)
+            for part in (len(parts), *parts):
                 add(part)
 
     add(function)
@@ -94,23 +100,51 @@ def surroundings(function: Any) -> bytes:
 def _parts(value: Any) -> list[Any]:
     if isinstance(value, Mapping | pd.DataFrame):
         return [part for pair in value.items() for part in pair]
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set | frozenset | deque):
         return list(value)
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if inspect.ismethod(value):
         return [value.__func__, value.__self__]
+    if isinstance(value, property | functools.cached_property | staticmethod | classmethod):
+        return [getattr(value, name, None) for name in ("fget", "func", "__func__")]
+    if isinstance(value, type) and not _is_library(value.__module__):
+        own = [part for name, part in vars(value).items() if name[:2] != "__" or inspect.isfunction(part)]
+        return [id(value), *value.__bases__, *own]
     if isinstance(value, ModuleType | type):
         return [id(value)]
     if not inspect.isfunction(value):
         own = getattr(value, "__dict__", {})
-        return [type(value), inspect.getattr_static(value, "__call__", None), own.get("__wrapped__", own)]
+        slots = [part for kind in type(value).__mro__ for part in _slots(value, kind)]
+        return [
+            type(value),
+            inspect.getattr_static(value, "__call__", None),
+            own.get("__wrapped__", own),
+            *slots,
+        ]
     code = value.__code__
     if any(Path(code.co_filename).is_relative_to(path) for path in _LIBRARIES):
         return [id(value)]
-    outside = [value.__globals__.get(name) for name in _names(code)]
-    cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    return [hash(code), value.__defaults__, value.__kwdefaults__, *outside, *cells]
+    names = _names(code)
+    read = [*map(value.__globals__.get, names), *(cell.cell_contents for cell in value.__closure__ or ())]
+    modules = set()
+    for part in read:  # it grows, by the attributes that may be read of the user's own modules
+        if isinstance(part, ModuleType) and part not in modules and not _is_library(part.__name__):
+            modules.add(part)
+            read.extend(map(vars(part).get, names))
+    return [hash(code), value.__defaults__, value.__kwdefaults__, *read]
+
+
+def _slots(value: Any, kind: type) -> list[Any]:
+    declared = "__slots__" in vars(kind) and not _is_library(kind.__module__)
+    members = vars(kind).items() if declared else ()
+    return [getattr(value, name, None) for name, own in members if inspect.ismemberdescriptor(own)]
+
+
+@functools.cache
+def _is_library(module: str) -> bool:
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    return module.partition(".")[0] in sys.stdlib_module_names or any(map(file.is_relative_to, _LIBRARIES))
 
 
 def _names(code: CodeType) -> list[str]:

@@ -119,3 +119,13 @@ def test_a_large_dense_matrix_is_refused_after_a_few_products():
     found, products = detected(Dense())
     assert found is None
     assert products < 50
+
+
+@pytest.mark.parametrize("unit", [1e7, 1e9, 1e13, 1e-10])
+def test_effects_in_other_units_hide_no_interactions(unit):
+    rng = np.random.default_rng(0)
+    animal, site = (np.eye(levels)[rng.integers(0, levels, 600)] for levels in (60, 7))
+    design = np.hstack([animal, animal * rng.normal(size=(600, 1)), site])
+    hessian, units = design.T @ design + np.eye(127), np.repeat([1, unit, 1], [60, 60, 7])
+    found = interactions(lambda vector: units * (hessian @ (units * vector)), 127)
+    np.testing.assert_allclose(found.toarray() / np.outer(units, units), hessian, atol=1e-9)
