@@ -95,6 +95,21 @@ def test_a_step_puts_every_track_on_its_grid(tracks):
     )
 
 
+def test_the_summary_says_when_steps_differ(tracks, fits):
+    frame = tracks.select(["1", "2"]).frame
+    frame["time"] += (frame["time"] - frame["time"][0]) * (frame["id"] == "2").astype(int)
+    with pytest.warns(UserWarning, match="even steps"):
+        mixed = mj.fit_each(mj.HMMM(2), mj.read_tracks(frame), starts=1)
+    assert "different steps ('1h', '2h')" in str(mixed) and "different steps" not in str(fits)
+
+
+def test_new_argos_tracks_are_decoded_from_their_own_fixes(tracks, fits, monkeypatch):
+    fixes = mj.add_error(tracks.select(["1", "2"]), 1.0)
+    fixes.frame["lc"] = "B"
+    monkeypatch.setattr(mj.Fit, "decode", lambda _, data, method: data.fixes)  # spares compiling
+    assert fits.decode(fixes.regularize("2h"))["x"].tolist() == fixes.frame["x"].tolist()
+
+
 def test_custom_models_take_a_data_set_each():
     samples = dict(zip("abc", np.random.default_rng(0).normal([[0], [5], [9]], 2, (3, 50)), strict=True))
     model = mj.Custom(

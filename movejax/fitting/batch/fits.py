@@ -11,7 +11,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.fitting.batch import plan
 from movejax.fitting.batch.outcomes import Outcome
-from movejax.fitting.batch.pieces import Pieces, expected_rows, loaded, split
+from movejax.fitting.batch.pieces import Pieces, Span, expected_rows, loaded, split
 from movejax.fitting.presentation import Presentable
 from movejax.fitting.saving import Saveable
 from movejax.fitting.tables import COLUMNS
@@ -115,7 +115,8 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         if not isinstance(self.model, Model):
             raise InputError("A Custom model has no states to decode. See each fit, as fits[id].")
         source = self.data if data is None else loaded(self.model, data, None)
-        new = {} if data is None else split(None, source, None)
+        pieces = {} if data is None else split(self.model, source, None)
+        new = {name: own.rows().tracks if isinstance(own, Span) else own for name, own in pieces.items()}
         if unknown := [name for name in new if name not in self]:
             raise InputError(
                 f"There is no fit for track {listed(unknown)}. Decode it with one, fits[id].decode."
@@ -161,6 +162,17 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         quantiles = estimates.assign(**wrap(estimates[angles] - centres)).quantile([0.1, 0.5, 0.9])
         return quantiles.assign(**wrap(quantiles[angles] + centres)).rename("{:.0%}".format)
 
+    def _steps(self) -> list[str]:
+        """Of the tracks that have rows of their own, unless the model is in real time."""
+        model = self.model
+        if not isinstance(model, Model) or (
+            model.process.takes_uneven_rows and not model.observation.needs_tracks(())
+        ):
+            return []
+        rows = [own.findings["data"] for own in self._fitted.values() if isinstance(own.findings, dict)]
+        texts = {own.step: own.step_text for own in rows if own and own.step is not None}
+        return [texts[step] for step in sorted(texts)]
+
     def __repr__(self) -> str:
         table, failures = self.table, self.failures
         good = table[table["converged"]].iloc[:, 4:]
@@ -182,6 +194,11 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
             lines.append(f"{'Track' if count == 1 else 'Tracks'} {ids}: {message}")
         if troubles.nunique() > MOST_LISTED:
             lines.append("The table has the other tracks' messages.")
+        if len(steps := self._steps()) > 1:
+            lines.append(
+                f"The tracks were fitted at different steps ({listed(steps, MOST_LISTED)}), so their "
+                "estimates cannot be compared. Give one step= (--step) for all."
+            )
         return "\n".join([*lines, *(f"Data: {note}" for note in getattr(self.data, "notes", ()))])
 
 
