@@ -49,7 +49,8 @@ def configure_jax() -> None:
         return  # a read-only home costs only time
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # JAX reads the whole cache's index at each write, so the many trivial programs are better left out.
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
 class Compiled:
