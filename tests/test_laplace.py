@@ -165,19 +165,22 @@ def test_effects_that_interact_only_far_from_the_start_are_found():
 
 
 def test_interactions_that_vanish_on_a_plateau_do_not_trap_the_fit():
-    def loglik(p, y):
-        fitted = p["u"][GROUP] + p["tau"] * p["z"][np.arange(120) % 4]
-        return norm.logpdf(y, fitted).sum() + norm.logpdf(p["u"], 3, 2).sum() + norm.logpdf(p["z"]).sum()
+    def loglik(p, data):
+        fitted = p["u"][0, animal] + p["u"][1, animal] * data["x"] + p["v"][site]
+        effects = norm.logpdf(p["u"][0]).sum() + norm.logpdf(p["u"][1], 0, p["tau"]).sum()
+        return norm.logpdf(data["y"], fitted).sum() + effects + norm.logpdf(p["v"]).sum()
 
-    sites = np.eye(4)[np.arange(120) % 4]
-    y, effects = Y + sites @ [-3, -1, 1, 3], {"u": mj.random(np.zeros(20)), "z": mj.random(np.zeros(4))}
-    fit = mj.fit(mj.Custom(loglik, {"tau": mj.positive(1e-13)} | effects), y)
-    best = optimize.minimize_scalar(
-        lambda tau: -stats.multivariate_normal.logpdf(y - 3, cov=covariance(1, 2) + tau**2 * sites @ sites.T),
-        bounds=(0, 10),
+    rng = np.random.default_rng(0)
+    animal, site, x = rng.integers(0, 60, 600), rng.integers(0, 7, 600), rng.normal(size=600)
+    y = rng.normal(
+        rng.normal(size=60)[animal] + rng.normal(0, 0.5, 60)[animal] * x + rng.normal(size=7)[site]
     )
+    parameters = {"tau": mj.positive(1), "u": mj.random(np.zeros((2, 60))), "v": mj.random(np.zeros(7))}
+    fit = mj.fit(mj.Custom(loglik, parameters), {"x": 1e-9 * x, "y": y})
+    slopes = (1e-9 * fit.values["tau"]) ** 2 * np.outer(x, x)
+    total = np.eye(600) + (animal[:, None] == animal) * (1 + slopes) + (site[:, None] == site)
     assert fit.message == "Converged."
-    assert fit.loglik == pytest.approx(-best.fun, abs=1e-6)
+    assert fit.loglik == pytest.approx(stats.multivariate_normal.logpdf(y, cov=total), abs=1e-6)
 
 
 # The figures below are TMB's for the smallest cases of benchmarks/laplace.py.
