@@ -8,22 +8,29 @@ from typing import Any, Literal
 
 import jax
 import numpy as np
+from jax import Array
 
 from movejax.errors import InputError
 from movejax.fitting.fit import Optimizer, fit
 from movejax.fitting.posterior import Posterior
 from movejax.fitting.progress import progress
+from movejax.fitting.result import Fit
 from movejax.fitting.seeds import generator
+from movejax.inference.compiling import compiled
 from movejax.inference.density import slope
 from movejax.inference.devices import Devices, find_devices
 from movejax.inference.nuts import STATISTICS, Sampler
 from movejax.inference.whitening import Whitening, at_mode, inside
+from movejax.models.likelihood import Likelihood
 from movejax.models.priors.stated import Stated
+from movejax.models.specification import Specification
 from movejax.models.target import Target, target_of
 from movejax.tracks.durations import Duration
 
 LIMITS = {"chains": (1, 256), "draws": (10, 10_000_000), "warmup": (20, 1_000_000)}
 MOST_BYTES = 2_000_000_000
+DRAWS_PROBED = 500
+NEGLIGIBLE_MASS = 0.002  # of the posterior, that doubling a semi-Markov horizon may move
 
 
 def sample(
@@ -61,11 +68,36 @@ def sample(
     rng = generator(seed)
     with nullcontext() if device is None else jax.default_device(find_devices(device)[0]):
         fitted = fit(model, data, step=step, starts=starts, start=start, seed=seed, optimizer=optimizer)
-        target = target_of(fitted.problem, fitted.summit, priors)
-        _check_memory(chains, max(draws, warmup), 3 * len(target.start) + target.noise + len(STATISTICS))
-        with progress(chains * (warmup + draws), "Sampling", "draws") as bar:
-            sampler = Sampler(target.density, target.arguments, _whitening(target, rng), rng, bar.update)
-            return Posterior(fitted, sampler.run(chains, warmup, draws, acceptance), target.priors)
+        while True:
+            target = target_of(fitted.problem, fitted.summit, priors)
+            _check_memory(chains, max(draws, warmup), 3 * len(target.start) + target.noise + len(STATISTICS))
+            with progress(chains * (warmup + draws), "Sampling", "draws") as bar:
+                sampler = Sampler(target.density, target.arguments, _whitening(target, rng), rng, bar.update)
+                posterior = Posterior(fitted, sampler.run(chains, warmup, draws, acceptance), target.priors)
+            if not isinstance(fitted, Fit) or not (wider := _wider(fitted, posterior._spaced(DRAWS_PROBED))):
+                return posterior
+            fitted.problem.adopt(wider)
+            fitted = Fit(fitted.problem, fitted._search)
+
+
+def _wider(fitted: Fit, draws: np.ndarray) -> Specification | None:
+    """With a longer horizon, if these draws need one: their bouts can be far longer than the optimum's."""
+    specification, needed = fitted.specification, None
+    if specification.widened() is None:
+        return None
+    arrays = specification.likelihood.pack(fitted.series.arrays)
+    logliks = np.asarray(compiled(_logliks, specification.likelihood)(draws, arrays))
+    while wider := specification.widened():
+        doubled = np.asarray(compiled(_logliks, wider.likelihood)(draws, arrays))
+        weights = np.exp(doubled - logliks - (doubled - logliks).max())
+        if not np.abs(weights / weights.mean() - 1).mean() / 2 > NEGLIGIBLE_MASS:
+            break
+        specification, needed, logliks = wider, wider, doubled
+    return needed
+
+
+def _logliks(likelihood: Likelihood, draws: Array, arrays: Any) -> Array:
+    return jax.lax.map(lambda coefficients: likelihood(coefficients, arrays)[0], draws)
 
 
 def _whitening(target: Target, rng: np.random.Generator) -> Whitening:

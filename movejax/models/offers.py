@@ -1,6 +1,7 @@
 """What each kind of model hands to the sampler."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from movejax.inference.latent import Latent, latent_of
 from movejax.inference.surface import Summit
 from movejax.models.blocks import SimplexBlock
 from movejax.models.custom_problem import CustomProblem
+from movejax.models.latent_walk import Filtered
 from movejax.models.ordering import state_order
 from movejax.models.priors.custom import custom_terms, ordered_jacobian
 from movejax.models.priors.defaults import FARTHEST, default_terms
@@ -43,8 +45,11 @@ def offer_of(problem: Problem | CustomProblem, summit: Summit) -> Offer:
         return _of_custom(problem, summit)
     layout, coordinates = problem.specification.layout, problem.surface.coordinates
     defaults = default_terms(problem, coordinates.members)
+    surface = problem.surface
+    if isinstance(surface.likelihood, Filtered):  # its penalty would be a second, hidden prior
+        surface = replace(surface, likelihood=replace(surface.likelihood, penalised=()))
     offer = Offer(
-        latent_of(problem.surface, summit),
+        latent_of(surface, summit),
         coordinates,
         _off_boundaries(problem, summit.climb.coefficients.copy(), defaults),
         layout,

@@ -188,7 +188,7 @@ def test_a_saved_posterior_is_the_same(posterior, tmp_path):
         ({"priors": {"gamma": mj.Poisson(mean=1)}}, "continuous"),
         ({"priors": {"gamma": mj.Dirichlet()}}, "sum to one"),
         ({"priors": {"gamma": stats.beta(2, 2).logpdf}}, "pure JAX"),
-        ({"priors": ["paper", {"gamma[1]": lambda value: value * np.ones(2)}]}, "one number"),
+        ({"priors": ["paper", {"sigma_x": lambda value: value * np.ones(2)}]}, "one number"),
         ({"priors": ["paper", {"sigma_x": mj.Uniform(-2, -1)}]}, "priors are zero"),
     ],
 )

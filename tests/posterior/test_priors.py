@@ -128,3 +128,46 @@ def test_dwell_times_centre_on_ten_rows():
 def test_the_papers_priors_need_its_model():
     with pytest.raises(mj.InputError, match="HMMM with two states"):
         paper_priors(["step.mean[1]"], {})
+
+
+TWO_MEANS = mj.HMM(2, observe={"y": mj.Normal(sd=1)}, fixed={"transition": [[0.9, 0.1], [0.1, 0.9]]})
+NEAR = {("y.mean[1]", "y.mean[2]"): lambda first, second: -((second - first) ** 2) / 2}
+
+
+def test_a_joint_prior_multiplies_those_stated_with_it():
+    def expected(first, second):
+        return stats.norm(490, 2).logpdf(first) + stats.norm(first, 1).logpdf(second)
+
+    stated = NEAR | {"y.mean[1]": mj.Normal(mean=490, sd=2)}
+    assert_density(TWO_MEANS, stated, expected, {"y.mean[1]": 490, "y.mean[2]": 492})
+    assert "sd=2) times function" in priors_of(TWO_MEANS, stated)[1].described()["y.mean[1]"]
+
+
+def test_later_priors_replace_all_of_a_joint_one_or_none():
+    _, priors = priors_of(TWO_MEANS, NEAR)
+    priors.replace({"y.mean[1]": mj.Normal(mean=0, sd=1)})
+    with pytest.raises(mj.InputError, match=r"Give a prior for .?y.mean\[2\]"):
+        priors.functions()
+    priors.replace({"y.mean[2]": mj.Normal(mean=0, sd=1)})
+    assert priors.functions() == []
+
+
+def test_priors_for_the_levels_leave_no_default_on_their_mean():
+    model = mj.HMM(1, observe={"y": mj.Normal(mean="~ 0 + site", sd=1)})
+    levels = [name for name in priors_of(model)[0].coefficients if "site" in name]
+    stated = dict.fromkeys(levels, mj.Normal(mean=400, sd=50))
+    assert_density(
+        model, stated, lambda *both: stats.norm(400, 50).logpdf(both).sum(), dict.fromkeys(levels, 450)
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (mj.HMM(2, observe={"y": mj.Normal(mean=["~ x", None])}), r"y.mean\[1\] has a formula"),
+        (mj.HMM(2, observe={"y": mj.Normal()}, shared="y.mean"), "Different priors"),
+    ],
+)
+def test_no_stated_prior_is_dropped(model, words):
+    with pytest.raises(mj.InputError, match=words):
+        priors_of(model, {"y.mean": mj.Normal(mean=[480, 520], sd=5)})

@@ -8,6 +8,7 @@ from movejax.distributions import Distribution, LogNormal, Normal, StudentT
 from movejax.inference.constraints import Angle, Bounded, Constraint, HalfBounded, Positive, Unit, real, unit
 from movejax.models.blocks import Block, SimplexBlock
 from movejax.models.effects import Component
+from movejax.models.latent_walk import USUAL
 from movejax.models.layout import Entry, Layout
 from movejax.models.priors.families import Dirichlet, Flat
 from movejax.models.priors.product import Term
@@ -84,7 +85,10 @@ def _of_entry(
     # Without an intercept, as with one column for each level of a factor, the columns stand in for it.
     constants = is_intercept if is_intercept.any() else np.linalg.lstsq(design.T, np.ones(design.shape[1]))[0]
     if not is_intercept.any() and np.allclose(constants @ design, 1):
-        yield None, Term((), mean, constraint, prior)
+        levels = tuple(
+            names[at] for at, own in zip(entry.positions, constants, strict=True) if abs(own) > 1e-6
+        )
+        yield None, Term((), mean, constraint, prior, mean_of=levels)
     elif not is_intercept.any():
         constants = 0 * constants
     for position, column, constant in zip(entry.positions, design, constants, strict=True):
@@ -126,6 +130,8 @@ def _typical(problem: Problem) -> dict[str, tuple[Distribution, float]]:
         prior = _weak_prior(block.constraint, values, scale)
         if name in strengths and isinstance(block.constraint, Positive):
             prior = StudentT(mean=0, scale=CONCENTRATION, df=3)
+        if name in getattr(likelihood, "penalised", ()):  # the penalty of the fit, which the sampler omits
+            prior = LogNormal(meanlog=np.log(USUAL[name]), sdlog=1)
         typical[name] = prior, ANGLE_SLOPE if isinstance(block.constraint, Angle) else scale
     return typical
 

@@ -24,6 +24,7 @@ class Term(NamedTuple):
     constraint: Constraint
     prior: Distribution
     siblings: tuple[str, ...] = ()  # the free probabilities that share a total with it
+    mean_of: tuple[str, ...] = ()  # if it has no name: the coefficients whose own priors would replace it
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,7 @@ from jax import Array
 
 from movejax.distributions import Distribution, Normal, Uniform
 from movejax.errors import InputError
-from movejax.inference.constraints import Constraint, Simplex
+from movejax.inference.constraints import Constraint, Simplex, real
 from movejax.models.model import by_name
 from movejax.models.priors.families import Dirichlet, Flat
 from movejax.models.priors.product import Function, Term, log_density
@@ -24,6 +24,12 @@ from movejax.tracks.wording import listed
 Stated = Mapping[Any, Distribution | Callable[..., Array]]  # by a name, or a tuple of names
 
 EXAMPLE = "{'gamma[1]': mj.Beta(shape1=2, shape2=1.5)}"
+
+
+class Joint(NamedTuple):
+    function: Callable[..., Any]
+    terms: tuple[int, ...]
+    overridden: set[int]  # those of its terms that a later prior has taken
 
 
 class Priors:
@@ -42,29 +48,45 @@ class Priors:
     ) -> None:
         self.terms, self._quantities, self._arrays = list(defaults), quantities, arrays
         self._index = {name: index for index, term in enumerate(defaults) for name in term.names}
-        self._functions: dict[tuple[int, ...], Any] = {}
+        self._functions: dict[tuple[int, ...], Any] = {}  # by the terms that they take
+        self._joints: list[Joint] = []
 
     def replace(self, stated: Stated | str) -> None:
-        """A prior for one entry overrides that for its whole parameter."""
+        """A prior for one entry overrides that for its whole parameter. Joint ones multiply the others."""
         if not isinstance(stated, Mapping):
             raise InputError(f"priors is 'paper', or priors by name such as {EXAMPLE}; not {stated!r}.")
-        single = by_name({key: prior for key, prior in stated.items() if not isinstance(key, tuple)})
-        for key, prior in sorted(single.items(), key=lambda item: item[0] in self._index):
-            names = self._matching(key)
-            for name, own in zip(names.flat, _by_entry(key, prior, names.shape), strict=True):
-                if name in self._index:
-                    self._set(name, own)
+        joints = []
         for key, function in stated.items():
             if isinstance(key, tuple):
                 if not callable(function):
                     raise InputError(f"A prior for several parameters, {listed(key)}, is a function of them.")
                 names = [name for part in key for name in self._matching(*by_name({part: 0})).flat]
                 indices = tuple(self._set(name, Flat()) for name in names if name in self._index)
-                self._functions[indices] = function
+                joints.append(Joint(function, indices, set()))
+        single = by_name({key: prior for key, prior in stated.items() if not isinstance(key, tuple)})
+        given: dict[tuple[int, bool], Any] = {}
+        for key, prior in sorted(single.items(), key=lambda item: item[0] in self._index):
+            names = self._matching(key)
+            for name, own in zip(names.flat, _by_entry(key, prior, names.shape), strict=True):
+                if name in self._index:
+                    index = self._set(name, own)
+                    if given.setdefault((index, key in self._index), own) != own:
+                        raise InputError(
+                            f"Different priors fall on {listed(self.terms[index].names)}, "
+                            "where the model has one parameter. Give it one."
+                        )
+        self._joints += joints
 
     def _matching(self, key: str) -> np.ndarray:
         if key in self._index:
             return np.array(key)
+        for entry in self._arrays.get(key, np.array([key])).flat:
+            coefficients = [name for name in self._index if name.startswith(f"{entry}.")]
+            is_entry = any(entry in own for own in self._arrays.values())
+            if coefficients and is_entry and entry not in self._quantities:
+                raise InputError(
+                    f"{entry} has a formula, so give priors to its coefficients: {listed(coefficients)}."
+                )
         copies = [name for name in self._quantities if re.sub(r"\[[^]]*\]", "", name, count=1) == key]
         for names in (self._arrays.get(key, np.array([])), np.array(copies)):
             if not self._index.keys().isdisjoint(names.flat):
@@ -82,6 +104,11 @@ class Priors:
         if isinstance(prior, Dirichlet) and not isinstance(constraint, Simplex):
             raise InputError(f"A Dirichlet prior is for probabilities that sum to one, which {name} is not.")
         self._functions.pop((index,), None)
+        for joint in self._joints:
+            joint.overridden.update({index} & {*joint.terms})
+        for at, term in enumerate(self.terms):
+            if {*self.terms[index].names} & {*term.mean_of}:
+                self.terms[at] = term._replace(constraint=real, prior=Flat())
         if not isinstance(prior, Distribution):
             self._functions[index,], prior = prior, Flat()
         row = np.eye(1, len(self.terms[index].row), position)[0]
@@ -90,14 +117,26 @@ class Priors:
 
     def functions(self) -> list[Function]:
         """The user's, and those that give each prior on one probability its stated marginal."""
-        functions = dict(self._functions)
+        functions = self._stated_functions()
         for siblings in dict.fromkeys(term.siblings for term in self.terms if term.siblings):
             indices = [self._index[name] for name in siblings]
             rest = tuple(index for index in indices if isinstance(self.terms[index].prior, Dirichlet))
             weight = sum(self.terms[index].prior.options["concentration"] for index in rest) - 1
             if rest and weight and len(rest) < len(indices):
-                functions[rest] = partial(_without_total, weight)
-        return [self._traced(function, indices) for indices, function in functions.items()]
+                functions.append((rest, partial(_without_total, weight)))
+        return [self._traced(function, indices) for indices, function in functions]
+
+    def _stated_functions(self) -> list[tuple[tuple[int, ...], Callable[..., Array]]]:
+        for _, terms, overridden in self._joints:
+            if overridden and (left := {*terms} - overridden):
+                taken, rest = (
+                    listed(self.terms[at].names[0] for at in sorted(own)) for own in (overridden, left)
+                )
+                raise InputError(
+                    f"A later prior for {taken} replaces part of a joint one. Give a prior for {rest} too."
+                )
+        joints = [(joint.terms, joint.function) for joint in self._joints if not joint.overridden]
+        return [*self._functions.items(), *joints]
 
     def _traced(self, function: Callable[..., Array], indices: tuple[int, ...]) -> Function:
         names = listed(self.terms[index].names[0] for index in indices)
@@ -125,9 +164,10 @@ class Priors:
         texts = [
             _text(term.prior) + " of the value at mean covariates" * on_link(term) for term in self.terms
         ]
-        for indices, function in self._functions.items():
-            for index in indices:
-                texts[index] = f"function {getattr(function, '__name__', '')}"
+        for indices, function in self._stated_functions():
+            for index in set(indices):
+                others = "" if texts[index].startswith(_text(Flat())) else f"{texts[index]} times "
+                texts[index] = f"{others}function {getattr(function, '__name__', '')}"
         return {name: texts[index] for name, index in self._index.items()}
 
 
