@@ -186,3 +186,18 @@ def test_the_manual_runs(tracks, tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["fit"].converged and len(names["fits"]) == 3
+
+
+def test_supervised_models_get_corrected_fixes(tracks):
+    truth, fixes = tracks
+    labelled = replace(fixes, frame=fixes.frame.assign(doing=np.arange(len(fixes)) // 20 % 2))
+    trained = mj.train(labelled, "doing", model="forest", features="speed")
+    moved = trained.decode()
+    assert "corrected" in str(trained)
+    assert moved[["x", "y"]].equals(trained.decode(labelled)[["x", "y"]])
+    hours = [(own["time"] - own["time"].min()) / np.timedelta64(1, "h") for own in (moved, truth.frame)]
+    first, true_first = moved["id"] == "1", truth.frame["id"] == "1"
+    true_y = np.interp(hours[0][first], hours[1][true_first], truth.frame["y"][true_first])
+    assert np.abs(moved["y"][first] - true_y).mean() < 0.6 * np.abs(fixes.frame["y"][first] - true_y).mean()
+    exact = mj.train(labelled, "doing", model="forest", features="speed", error=None)
+    assert exact.decode(labelled)["y"].tolist() == fixes.frame["y"].tolist()

@@ -25,6 +25,7 @@ Covariates = Annotated[str | None, _option("COLUMNS", "That drive transitions an
 Step = Annotated[str | None, _option("10min", "Thin the trips to this interval, for coarser data.")]
 MaxGap = Annotated[str | None, _option("1h", "A longer silence is unobserved. Default: 3 intervals.")]
 Search = Annotated[training.Search, _option(None, "How to search the subsets of the features.")]
+Exact = Annotated[bool, typer.Option("--exact", description="Do not correct Argos fixes.")]
 Seed = Annotated[int, _option("N", "Of the splits and the classifiers.")]
 
 
@@ -44,11 +45,12 @@ def train(
     step: Step = None,
     max_gap: MaxGap = None,
     search: Search = "auto",
+    exact: Exact = False,
     seed: Seed = 0,
 ) -> None:
     """Learn behaviour from labelled trips. `movejax decode` applies the model to others."""
     check_folder(out, files, ["bouts.csv", "effort.csv"])
-    options = _options(features, covariates, step=step, max_gap=max_gap, search=search, seed=seed)
+    options = _options(features, covariates, exact, step=step, max_gap=max_gap, search=search, seed=seed)
     trained = training.train(tracks, labels, model=model, **options)
     report(
         trained, out, None if out is None else {"bouts.csv": trained.bouts(), "effort.csv": trained.effort()}
@@ -73,12 +75,13 @@ def evaluate(
     step: Step = None,
     max_gap: MaxGap = None,
     search: Search = "auto",
+    exact: Exact = False,
     seed: Seed = 0,
 ) -> None:
     """Compare supervised models on labelled trips that they have not seen."""
     if out is not None:
         check_targets([out / name for name in EVALUATION_FILES], files)
-    options = _options(features, covariates, step=step, max_gap=max_gap, search=search, seed=seed)
+    options = _options(features, covariates, exact, step=step, max_gap=max_gap, search=search, seed=seed)
     table = evaluation.evaluate(tracks, labels, models=_names(models), splits=splits, by=by, **options)
     typer.echo(table)
     if out is not None:
@@ -86,7 +89,8 @@ def evaluate(
         write_folder(out, dict(zip(EVALUATION_FILES, contents, strict=True)))
 
 
-def _options(features: str | None, covariates: str | None, **others: Any) -> dict[str, Any]:
+def _options(features: str | None, covariates: str | None, exact: bool, **others: Any) -> dict[str, Any]:
+    others["error"] = None if exact else "auto"
     return {"features": _names(features or "") or None, "covariates": _names(covariates or ""), **others}
 
 

@@ -22,7 +22,7 @@ from movejax.models.rows import GEOMETRY, Rows
 from movejax.models.specification import Data, Series, Specification, as_rows
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
-from movejax.tracks.fix_errors import ErrorOption, checked_option, has_argos_errors
+from movejax.tracks.fix_errors import ErrorOption, checked_option, has_argos_errors, without_errors
 from movejax.tracks.latent import finer_step, latent_tracks
 
 ROUGHLY = 0.01  # the log-likelihood that a correcting fit may leave ungained
@@ -121,6 +121,21 @@ def correct(
     problem, best = max((_fitted(grid, rng) for grid in grids), key=lambda pair: pair[1].loglik)
     onto = replace(regular, notes=(*regular.notes, *problem.series.rows.notes[len(tracks.notes) :]))
     return positions.corrected(problem.specification, best.coefficients, problem.series, draws, seed, onto)
+
+
+def corrected_fixes(tracks: Tracks, error: ErrorOption) -> Tracks:
+    """Each fix moved onto the estimated path, for models that take fixes as they come."""
+    if checked_option(error) is None or tracks.corrected or (error == "auto" and not _is_argos(tracks)):
+        return tracks
+    grid = latent_tracks(tracks, str(error), None)
+    assert grid.errors is not None
+    problem, best = _fitted(grid, generator(0))
+    fixes = positions.fixes(problem.specification, best.coefficients, problem.series)
+    moved = fixes.astype({"id": str}).set_index(["id", "time"])[["corrected_x", "corrected_y"]]
+    x, y = (
+        moved.reindex(pd.MultiIndex.from_frame(tracks.frame[["id", "time"]].astype({"id": str}))).to_numpy().T
+    )
+    return replace(tracks, frame=without_errors(tracks.frame, grid.errors).assign(x=x, y=y), corrected=True)
 
 
 def _fitted(grid: Tracks, rng: np.random.Generator) -> tuple[Problem, Climb]:

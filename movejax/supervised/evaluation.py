@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.fitting.correction import corrected_fixes
 from movejax.fitting.presentation import Presentable
 from movejax.fitting.progress import progress
 from movejax.fitting.seeds import checked, generator
@@ -23,6 +24,7 @@ from movejax.supervised.trained import Trained
 from movejax.supervised.training import Names, Options, Search, as_names, parts_of, trained_models
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
+from movejax.tracks.fix_errors import ErrorOption
 from movejax.tracks.wording import counted
 
 MODELS = ("hybrid", "hsmm", "hmm", "forest", "svm", "network")
@@ -81,6 +83,7 @@ def evaluate(
     step: Duration | None = None,
     max_gap: Duration | None = None,
     search: Search = "auto",
+    error: ErrorOption = "auto",
     seed: int = 0,
 ) -> Evaluation:
     """Train each model on half of the labelled trips and score it on the rest, many times over.
@@ -93,7 +96,7 @@ def evaluate(
     models = as_names(models)
     if not [parts_of(model) for model in models]:
         raise InputError("models is empty. Name at least one, or leave it out.")
-    tracks = as_tracks(tracks)
+    tracks = corrected_fixes(as_tracks(tracks), error)
     known = read_labels(tracks.frame, labels)
     spelt = pd.Series(known.states, dtype=object).array.take(known.codes, allow_fill=True)
     tracks = replace(tracks, frame=tracks.frame.assign(**{labels: spelt}))

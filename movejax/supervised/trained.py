@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from movejax.fitting.correction import corrected_fixes
 from movejax.fitting.presentation import Presentable
 from movejax.fitting.saving import Saveable
 from movejax.models.rows import Rows
@@ -17,6 +18,7 @@ from movejax.supervised.learners import Evidence
 from movejax.supervised.storing import from_plain, to_plain
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration, as_timedelta
+from movejax.tracks.fix_errors import has_argos_errors
 from movejax.tracks.steps import HOUR, Steps
 
 
@@ -97,7 +99,10 @@ class Trained(Presentable, Saveable, kind="trained"):
         return effort.hours_by_trip(decoded.steps, decoded.state, self.states)
 
     def decoded(self, tracks: Any = None, max_gap: Duration | None = None) -> Decoded:
-        steps = self.inputs.steps(self.tracks if tracks is None else as_tracks(tracks), max_gap)
+        if tracks is not None:
+            as_exact = has_argos_errors(self.tracks.frame) and not self.tracks.corrected
+            tracks = corrected_fixes(as_tracks(tracks), None if as_exact else "auto")
+        steps = self.inputs.steps(self.tracks if tracks is None else tracks, max_gap)
         # Users ask for states, bouts and effort in turn, and may edit the tracks in between.
         read, latest = steps.tracks.frame[["time", "x", "y", *self.inputs.own]], self._latest
         key = steps.tracks.crs, steps.tracks.geographic, steps.timeline.starts.tobytes(), steps.rows.tobytes()

@@ -9,6 +9,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from movejax.errors import InputError
+from movejax.fitting.correction import corrected_fixes
 from movejax.fitting.progress import progress
 from movejax.fitting.seeds import checked
 from movejax.supervised.durations import FEWEST_BOUTS
@@ -21,7 +22,7 @@ from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.features import BASIC, CONTEXT, FEATURES
-from movejax.tracks.fix_errors import has_argos_errors
+from movejax.tracks.fix_errors import ErrorOption, has_argos_errors
 from movejax.tracks.timeline import first_of_each
 from movejax.tracks.trips import trip_starts
 from movejax.tracks.wording import counted, listed
@@ -46,6 +47,7 @@ def train(
     step: Duration | None = None,
     max_gap: Duration | None = None,
     search: Search = "auto",
+    error: ErrorOption = "auto",
     seed: int = 0,
 ) -> Trained:
     """Learn to label steps. Features and settings are tuned by cross-validation within these trips.
@@ -59,13 +61,14 @@ def train(
         step: Thin the trips to this interval, to decode coarser data.
         max_gap: A longer time between fixes is unobserved. By default, three intervals.
         search: How to search the subsets of the features.
+        error: Of the positions, as for `HMMM`. Argos fixes are corrected first, unless it is None.
 
     Raises:
         InputError: If there is nothing to learn from, as with a single class.
     """
     options = Options(labels, features, covariates, step, max_gap, search, checked(seed))
     with progress(None, "Training", "fits") as bar:
-        return next(trained_models(as_tracks(tracks), [model], options, bar.update))
+        return next(trained_models(corrected_fixes(as_tracks(tracks), error), [model], options, bar.update))
 
 
 @dataclass(frozen=True)
@@ -192,5 +195,7 @@ def _notes(tracks: Tracks, learner: Learner, states: Sequence[Any], learnt: Lear
             yield f"the densities were fitted to {unlabelled} too"
         else:
             yield f"the densities leave out {unlabelled}, which would not have helped"
-    if has_argos_errors(tracks.frame):
-        yield "Argos fixes are taken as exact; mj.correct smooths them"
+    if tracks.corrected:
+        yield "positions were corrected for their errors"
+    elif has_argos_errors(tracks.frame):
+        yield "Argos fixes taken as exact, as error=None asks"

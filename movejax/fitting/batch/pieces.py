@@ -93,10 +93,20 @@ def split(model: Any, data: Tracks | pd.DataFrame | dict, step: Duration | None)
     if step is None and data.is_even and isinstance(model, Model):
         return raw
     try:  # one grid for all is quicker; a track that it fails on or leaves out gets its own error later
-        gridded = {} if step is None else _spans(data.regularize(step))
+        gridded = _spans(data.regularize(step)) if step is not None and _treats_alike(data.frame) else {}
     except InputError:
         gridded = {}
     return {name: gridded.get(name) or span.rows().tracks for name, span in raw.items()}
+
+
+def _treats_alike(frame: pd.DataFrame) -> bool:
+    """Whether a grid carries or interpolates each column as it would in every track on its own."""
+    for name in frame.select_dtypes("floating").columns.difference(["x", "y"]):
+        column = frame[name]
+        may_be_counts = (column.isna() | (column % 1 == 0)).groupby(frame["id"], observed=True).all()
+        if column.hasnans and may_be_counts.any():
+            return False
+    return True
 
 
 def _spans(tracks: Tracks) -> Pieces:
