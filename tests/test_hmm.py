@@ -238,7 +238,9 @@ def test_a_state_of_exact_zeros_is_found():
         under_way = np.cumsum(rng.random(600) < 0.08) % 2
         fit = mj.fit(mj.HMM(2, {"y": mj.Gamma()}), pd.DataFrame({"y": under_way * rng.gamma(8, 3, 600)}))
         assert fit.converged, fit.message
-        assert (fit.decode()["state"] == under_way + 1).mean() > 0.99  # a lone move may count as rest
+        # A bout of one row is likelier a rare value in the state around it.
+        longer = (under_way == np.roll(under_way, 1)) | (under_way == np.roll(under_way, -1))
+        assert (fit.decode()["state"] == under_way + 1)[longer].all()
 
 
 def test_restrictions_fall_on_the_states_in_their_usual_order(series):
@@ -357,7 +359,7 @@ def test_held_out_likelihood_comes_from_the_other_tracks(series):
         (lambda: gaussian(transitions="~ hour", initial="stationary"), "no stationary start"),
         (
             lambda: mj.HMM(2, lambda p, d: p["a"] if d["y"] > 0 else 0, parameters={"a": mj.real(0)}),
-            "pure JAX",
+            "branches in Python",
         ),
     ],
 )

@@ -53,7 +53,7 @@ def test_likelihood_and_decoding_agree_with_every_path(track):
     given = mj.fit(mj.HMMM(2, fixed=SEAL), short)
     second = np.exp(weights - logsumexp(weights)) @ paths
     assert given.loglik == pytest.approx(logsumexp(weights), abs=1e-10)
-    assert list(given.decode().columns) == ["id", "time", "x", "y", "state", "p_1", "p_2"]
+    assert list(given.decode().columns) == ["id", "time", "x", "y", "state", "p_1", "p_2", "state_original"]
     np.testing.assert_array_equal(given.decode()["state"], paths[weights.argmax()] + 1)
     np.testing.assert_allclose(given.decode()["p_2"], second)
     np.testing.assert_array_equal(given.decode(method="local")["state"], 1 + (second > 0.5))

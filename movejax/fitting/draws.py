@@ -106,7 +106,7 @@ def as_inference_data(draws: Mapping[str, np.ndarray], statistics: np.ndarray) -
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             import arviz
     except ImportError:
-        raise InputError("Export to ArviZ needs it installed: pip install 'movejax[arviz]'.") from None
+        raise InputError("Export to ArviZ needs it installed, as the extra `arviz` does.") from None
     groups: dict[str, list[str]] = {}
     for name in draws:
         groups.setdefault(name.rpartition("[")[0] if name.endswith("]") else name, []).append(name)

@@ -161,5 +161,5 @@ def test_limits(write, tmp_path, monkeypatch):
 
 def test_a_missing_extra_is_named(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(InputError, match=r"movejax\[excel\]"):
+    with pytest.raises(InputError, match="extra 'excel'"):
         read_tracks(write("x", name="a.xlsx"))

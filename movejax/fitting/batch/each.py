@@ -120,10 +120,10 @@ def _local_crews(
     workers = max(1, min(workers or max(count, devices.cores()), int(memory / ROW_BYTES / max([1, *rows]))))
     # Long tracks spend their time in compiled code, which threads share out well enough.
     work = sum(min(own, LONG_TRACK) for own in rows) * (method.starts or USUAL_STARTS)
-    helpers = min(workers - 1, work // WORK_A_PROCESS, len(rows) - 1)
+    others = min(workers - 1, work // WORK_A_PROCESS, len(rows) - 1)
     return (
-        [threads(1), processes(helpers)]
-        if helpers > 0 and count == 1 and can_travel(method)
+        [threads(1), processes(others)]
+        if others > 0 and count == 1 and can_travel(method)
         else [threads(workers)]
     )
 

@@ -85,7 +85,7 @@ def load(path: str | os.PathLike, *, model: Any = None) -> Any:
 
 
 def fingerprint(value: Any) -> str | None:
-    """A digest of models, data and options that is the same in every session; None if they hold code."""
+    """A digest of models, data and options that is the same in every process; None if they hold code."""
     writer = Writer()
     written = writer.write(value)
     return None if writer.code else _digest(written)
