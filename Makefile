@@ -5,8 +5,12 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/movejax demo
 
+# Most of the tests' time is compiling, which LLVM's optimiser doubles. These files keep it, as users do.
+OPTIMISED := tests/test_hmmm.py tests/kernels/test_markov.py tests/kernels/test_semimarkov.py
+
 test: .venv/developing
-	$(BIN)/pytest -n auto --dist loadfile
+	XLA_FLAGS=--xla_backend_optimization_level=0 $(BIN)/pytest -n auto --dist loadfile $(OPTIMISED:%=--ignore %)
+	$(BIN)/pytest -n auto --dist loadfile $(OPTIMISED)
 
 lint: .venv/developing
 	$(BIN)/ruff check .

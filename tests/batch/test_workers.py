@@ -30,7 +30,7 @@ def test_the_tasks_of_a_process_that_dies_are_done_here():
         return number**2 if os.getpid() == parent else os._exit(1)
 
     crews = [workers.threads(1), workers.processes(1)]
-    squares = workers.as_finished(crews, square, os.getpid(), ((number,) for number in range(6)))
+    squares = workers.as_finished(crews, square, os.getpid(), ((number,) for number in range(6)), 6)
     assert sorted(squares) == [0, 1, 4, 9, 16, 25]
 
 

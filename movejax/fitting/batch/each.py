@@ -104,11 +104,14 @@ def fit_pieces(
     hands = sum(crew.size for crew in crews)
     most_tracks = min(CPU_WIDTH, -(-len(left) // (4 * hands))) if on_cpu else -(-len(left) // hands)
     most_rows = int(memory / ROW_BYTES / (hands if on_cpu and client is None else 1))
-    chunks = enumerate(plan.chunks(left, rows, min(most_tracks, ACCELERATOR_TRACKS), most_rows))
+    chunks = list(plan.chunks(left, rows, min(most_tracks, ACCELERATOR_TRACKS), most_rows))
     # Our own processes see only the CPU, and a JAX device cannot be sent to them.
     device = "cpu" if len(crews) > 1 else device
-    tasks = ((chosen(pieces, own), paddings[own[0]], int(memory), device, number) for number, own in chunks)
-    return as_finished(crews, fit_chunk, method, tasks)
+    tasks = (
+        (chosen(pieces, own), paddings[own[0]], int(memory), device, number)
+        for number, own in enumerate(chunks)
+    )
+    return as_finished(crews, fit_chunk, method, tasks, len(chunks))
 
 
 def _local_crews(

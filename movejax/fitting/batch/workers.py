@@ -46,9 +46,9 @@ def cluster(client: Any) -> Crew:
 
 
 def as_finished(
-    crews: list[Crew], function: Callable[..., Any], common: Any, tasks: Iterator[tuple]
+    crews: list[Crew], function: Callable[..., Any], common: Any, tasks: Iterator[tuple], count: int
 ) -> Iterator[Any]:
-    """`function(common, *task)` for each task. Few are handed out at a time, to spare memory."""
+    """`function(common, *task)` for each of `count` tasks. Few are handed out at a time, to spare memory."""
     packed = _packed(common) if any(crew.remote for crew in crews) else b""
     running: dict[Future, tuple[Crew, tuple]] = {}
 
@@ -67,9 +67,13 @@ def as_finished(
         submit(crews[0], task)
 
     def hand_out() -> None:
+        nonlocal count
         for crew in crews:
             busy = sum(own is crew for own, _ in running.values())
-            for task in islice(tasks, max(crew.size * (1 + crew.remote) - busy, 0)):
+            # A second task each hides the sending, but at the end it would keep the others waiting.
+            queued = crew.remote and count > 2 * sum(own.size for own in crews)
+            for task in islice(tasks, max(crew.size * (1 + queued) - busy, 0)):
+                count -= 1
                 submit(crew, task)
 
     with ExitStack() as stack:
