@@ -1,5 +1,6 @@
 """Who fits the chunks: threads for this machine's devices, processes on its cores, or a Dask cluster."""
 
+import gc
 import os
 import pickle
 import threading
@@ -77,6 +78,9 @@ def as_finished(
                 submit(crew, task)
 
     with ExitStack() as stack:
+        if not gc.get_freeze_count():  # else the collector keeps searching the libraries' many objects
+            gc.freeze()
+            stack.callback(gc.unfreeze)
         for crew in crews:
             if not crew.remote:
                 stack.enter_context(crew.executor)
@@ -130,4 +134,5 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    gc.freeze()
     threading.Thread(target=watch, daemon=True).start()
