@@ -11,7 +11,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.fitting import positions
 from movejax.fitting.seeds import generator
-from movejax.inference.surface import Climb
+from movejax.inference.surface import ROUGHLY, Climb
 from movejax.models.formula_syntax import Parsed, parse
 from movejax.models.latent_walk import MOST_STATES, LatentWalk, is_latent
 from movejax.models.markov import Markov
@@ -25,7 +25,6 @@ from movejax.tracks.durations import Duration
 from movejax.tracks.fix_errors import ErrorOption, checked_option, has_argos_errors, without_errors
 from movejax.tracks.latent import finer_step, latent_tracks
 
-ROUGHLY = 0.01  # the log-likelihood that a correcting fit may leave ungained
 ROWS_FOR_TWO_STATES = 100
 
 

@@ -1,6 +1,5 @@
 """What fitted parameters say of each row and track: states, residuals and likelihoods."""
 
-from itertools import pairwise
 from typing import Any
 
 import jax.numpy as jnp
@@ -104,7 +103,6 @@ def residuals(
 def score(specification: Specification, coefficients: np.ndarray, series: Series) -> pd.Series:
     likelihood, rows = specification.likelihood, series.rows
     run = compiled(Filtered.score if isinstance(likelihood, Filtered) else Likelihood.__call__, likelihood)
-    edges = [*np.flatnonzero(rows.track_starts), len(rows)]
-    tracks = ({k: v[..., a:b] for k, v in series.arrays.items()} for a, b in pairwise(edges))
+    tracks = ({k: v[..., a:b] for k, v in series.arrays.items()} for a, b in rows.track_spans)
     logliks = [float(run(coefficients, likelihood.pack(arrays))[0]) for arrays in tracks]
     return pd.Series(logliks, pd.Index(list(rows.ids[rows.track_starts]), name="id"), name="loglik")

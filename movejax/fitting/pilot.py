@@ -13,13 +13,11 @@ from jax import Array
 
 from movejax.inference.batching import together
 from movejax.inference.compiling import compiled
-from movejax.inference.surface import Climb
+from movejax.inference.surface import ROUGHLY, Climb
 from movejax.models.layout import Layout
 from movejax.models.model import Model
 from movejax.models.problem import Problem
 from movejax.models.process import Process
-
-ROUGHLY = 0.01  # the log-likelihood that a climb may leave ungained
 
 
 def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[Climb]]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A model's likelihood and a whole fit as pure JAX functions, for users' own transformations."""
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -47,10 +46,10 @@ class Pure:
         self._likelihood, rows = problem.specification.likelihood, problem.series.rows
         if self._likelihood.layout.effects.size:
             raise InputError("Random effects and smooths tie the tracks together. Use mj.fit.")
-        edges = [*np.flatnonzero(rows.track_starts), len(rows)]
-        tracks = ({k: v[..., a:b] for k, v in problem.series.arrays.items()} for a, b in pairwise(edges))
-        packed = [self._likelihood.pack(padded(arrays, np.diff(edges).max())) for arrays in tracks]
-        self.ids, self.names = list(rows.ids[edges[:-1]]), list(self._likelihood.layout.estimates)
+        longest = max(last - first for first, last in rows.track_spans)
+        tracks = ({k: v[..., a:b] for k, v in problem.series.arrays.items()} for a, b in rows.track_spans)
+        packed = [self._likelihood.pack(padded(arrays, longest)) for arrays in tracks]
+        self.ids, self.names = list(rows.ids[rows.track_starts]), list(self._likelihood.layout.estimates)
         self.data, self.start = jax.tree.map(lambda *own: np.stack(own), *packed), problem.first_start({})
         self._chart = problem.surface.coordinates.chart
         self._inverse = jnp.diag(len(self.ids) / problem.surface.information)

@@ -3,6 +3,8 @@
 import textwrap
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from movejax.fitting.description.jitter import jitter_sentences
 from movejax.tracks.wording import counted
 
@@ -38,7 +40,6 @@ def describe_custom(fit: "CustomFit") -> str:
 
 
 def _page(fit: "Estimation", title: str, sentences: list[str]) -> str:
-    estimates = fit.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
     if (fit.estimates["lower"] > fit.estimates["upper"]).any():
         sentences = [*sentences, "An angle's interval runs anticlockwise, so it may cross pi."]
     kind = "Log-likelihood" if fit.summit.effects is None else "Marginal log-likelihood"
@@ -49,8 +50,12 @@ def _page(fit: "Estimation", title: str, sentences: list[str]) -> str:
             f"{kind} {fit.loglik:{shown[0]}}, AIC {fit.aic:{shown[1]}}, "
             f"{counted(fit.n_parameters, 'parameter')}",
             "",
-            *[estimates.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10), ""]
-            * (not estimates.empty),
+            *[as_text(fit.estimates), ""] * (not fit.estimates.empty),
             *(textwrap.fill(sentence, WIDTH, subsequent_indent="  ") for sentence in sentences),
         ]
     )
+
+
+def as_text(estimates: pd.DataFrame) -> str:
+    table = estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
+    return table.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10)

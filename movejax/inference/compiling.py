@@ -63,8 +63,8 @@ class Compiled:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.fused, self._inspected = True, False
         self._ordinary = jax.jit(function)
-        as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
-        self._fused = jax.jit(as_one_call, compiler_options=_FUSED_OPTIONS)
+        self.as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
+        self._fused = jax.jit(self.as_one_call, compiler_options=_FUSED_OPTIONS)
 
     def __call__(self, *arguments: Any) -> Any:
         if get_opaque_trace_state() != _UNTRACED:

@@ -11,6 +11,8 @@ Z_95 = 1.959963984540054
 
 # A curvature below this means a standard error above 100 natural units: the data say nothing.
 FLAT = 1e-4
+# Between the two, a closer approach might show a direction to be flat.
+CLEARLY_CURVED = 0.05
 # The log-likelihood that a Newton step may still promise at a maximum.
 NEGLIGIBLE_GAIN = 1e-5
 
@@ -34,7 +36,7 @@ class Curvature:
     @property
     def is_clear(self) -> bool:
         """False if a direction is so nearly flat that a closer approach might show it to be flat."""
-        return not ((self.values > FLAT) & (self.values < 0.05)).any()
+        return not ((self.values > FLAT) & (self.values < CLEARLY_CURVED)).any()
 
     @property
     def inverse(self) -> np.ndarray:

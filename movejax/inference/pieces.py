@@ -11,7 +11,6 @@ from typing import Any
 
 import jax
 from jax import lax
-from jax.experimental.scheduling_groups import xla_metadata_call
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from movejax.inference.compiling import _FUSED_OPTIONS, Compiled
@@ -40,8 +39,7 @@ def piece(compute: Callable[[], Any]) -> Any:
         return compute()
     traced, shapes = jax.make_jaxpr(compute, return_shape=True)()
     # What it closes over becomes arguments, so that each gets the anchor that keeps XLA from aborting.
-    anchored = Compiled(lambda used: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, used))())._anchored
-    as_one_call = xla_metadata_call(anchored, xla_cpu_small_call="true", inlineable="false")
+    as_one_call = Compiled(lambda used: jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, used))()).as_one_call
     results, _ = lax.optimization_barrier(as_one_call(traced.consts))
     return jax.tree.unflatten(jax.tree.structure(shapes), results)
 

@@ -17,6 +17,7 @@ from movejax.inference.optimisers import OPTIMISERS, Descent, Objective, descend
 
 TOLERANCE = 1e-8
 POLISHING_TOLERANCE = 1e-14
+ROUGHLY = 0.01  # the tolerance of a climb that only prepares for another fit
 ROUND = 12  # evaluations, after which an accelerator's batch drops its finished climbs
 CACHED_BYTES = 500_000
 

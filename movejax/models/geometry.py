@@ -43,23 +43,6 @@ def geometry_of(
     scales: Mapping[str, float],
     designs: Mapping[str, np.ndarray],
 ) -> Geometry:
-    if not (scales or designs):
-        return _whatever_the_data(layout, observation, ties)
-    return _geometry(layout, observation, ties, scales, designs)
-
-
-@lru_cache(maxsize=64)
-def _whatever_the_data(layout: Layout, observation: Observation, ties: Ties) -> Geometry:
-    return _geometry(layout, observation, ties, {}, {})
-
-
-def _geometry(
-    layout: Layout,
-    observation: Observation,
-    ties: Ties,
-    scales: Mapping[str, float],
-    designs: Mapping[str, np.ndarray],
-) -> Geometry:
     roots: dict[str | None, Any] = {None: 1.0}
     for text, design in designs.items():
         root = np.linalg.qr(design.T, mode="r") / np.sqrt(design.shape[1])
@@ -80,3 +63,9 @@ def _geometry(
     return Geometry(
         root, polar, coordinates, coordinates.mean(information), constant_coefficients(layout, designs)
     )
+
+
+@lru_cache(maxsize=64)
+def plain_geometry(layout: Layout, observation: Observation, ties: Ties) -> Geometry:
+    """With no scales and no covariates, it is the same for all data."""
+    return geometry_of(layout, observation, ties, {}, {})

@@ -10,7 +10,7 @@ import numpy as np
 
 from movejax.errors import InputError
 from movejax.inference.surface import Surface
-from movejax.models.geometry import geometry_of, ties_of
+from movejax.models.geometry import geometry_of, plain_geometry, ties_of
 from movejax.models.inspection import Inspector
 from movejax.models.model import Model
 from movejax.models.multicore import surface_of
@@ -35,8 +35,12 @@ class Problem:
         ties = ties_of(model, layout)
         self._check_data(ties.free)
         self.fixed = dict(ties.fixed)
-        self.geometry = geometry_of(
-            layout, observation, ties, observation.scales(self.series.observed), designs
+        scales = observation.scales(self.series.observed)
+        self._is_plain = not (scales or designs)
+        self.geometry = (
+            plain_geometry(layout, observation, ties)
+            if self._is_plain
+            else geometry_of(layout, observation, ties, scales, designs)
         )
         coordinates, barred = self.geometry.coordinates, self.series.arrays.get("barred")
         self.inspector = Inspector(self._likelihood, coordinates, self.fixed, designs, barred)
@@ -51,7 +55,7 @@ class Problem:
         model, likelihood = self.specification.model, self._likelihood
         return (
             (likelihood.observation, likelihood.process) == (model.observation, model.process)
-            and not (self.inspector.designs or likelihood.observation.scales(self.series.observed))
+            and self._is_plain
             and self.surface.coordinates.size > 0
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -128,6 +129,11 @@ class Rows:
     @cached_property
     def track_starts(self) -> np.ndarray:
         return first_of_each(self.ids.codes)
+
+    @property
+    def track_spans(self) -> list[tuple[int, int]]:
+        """Each track's first row, and the row after its last."""
+        return list(pairwise([*np.flatnonzero(self.track_starts).tolist(), len(self)]))
 
     @cached_property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:

@@ -20,6 +20,7 @@ from movejax.fitting.progress import progress
 from movejax.fitting.result import Fit
 from movejax.fitting.saving import Saveable
 from movejax.fitting.seeds import generator
+from movejax.fitting.summary import as_text
 from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import MEMORY
 from movejax.inference.constraints import angle, wrap
@@ -146,10 +147,8 @@ class Bootstrap(Saveable, kind="bootstrap"):
         return cls(**content)
 
     def __repr__(self) -> str:
-        table = self.estimates.rename(columns={"lower": "2.5%", "upper": "97.5%"}).rename_axis(None)
-        text = table.to_string(float_format="{:.4g}".format, na_rep="-", col_space=10)
         tally = f"{len(self.draws):,} of {self.replicates:,} replicates converged"
-        return f"Bootstrap of {self.fit.model!r}: {tally}\n\n{text}"
+        return f"Bootstrap of {self.fit.model!r}: {tally}\n\n{as_text(self.estimates)}"
 
 
 def _summary(estimates: pd.Series, draws: np.ndarray, is_angle: np.ndarray) -> pd.DataFrame:

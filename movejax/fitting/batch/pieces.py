@@ -111,9 +111,8 @@ def _treats_alike(frame: pd.DataFrame) -> bool:
 
 def _spans(tracks: Tracks) -> Pieces:
     whole = Rows.of_tracks(tracks)
-    edges = [*np.flatnonzero(whole.track_starts).tolist(), len(whole)]
-    names = whole.ids[edges[:-1]].tolist()
-    return {name: Span(whole, *ends) for name, ends in zip(names, pairwise(edges), strict=True)}
+    names = whole.ids[whole.track_starts].tolist()
+    return {name: Span(whole, *ends) for name, ends in zip(names, whole.track_spans, strict=True)}
 
 
 def chosen(pieces: Pieces, names: list[Hashable]) -> Pieces:

@@ -15,11 +15,9 @@ from movejax.errors import InputError
 from movejax.fitting.batch.pieces import Span
 from movejax.fitting.fit import Method
 from movejax.inference.batching import in_batches
-from movejax.inference.curvature import NEGLIGIBLE_GAIN
+from movejax.inference.curvature import CLEARLY_CURVED, NEGLIGIBLE_GAIN
 from movejax.inference.surface import Climb
 from movejax.models.problem import Problem
-
-CLEARLY_CURVED = 0.05
 
 
 class Top(NamedTuple):
