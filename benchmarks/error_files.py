@@ -13,7 +13,7 @@ from timing import print_header, print_row
 from whole_process import measure
 
 import movejax as mj
-from movejax.fitting.correction import rows_for
+from movejax.fitting.measurement.correction import rows_for
 from movejax.models.problem import Problem
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"

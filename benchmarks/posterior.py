@@ -17,7 +17,7 @@ from timing import print_header, print_row, r_has, run_r
 from whole_process import measure
 
 import movejax as mj
-from movejax.fitting.draws import summarise
+from movejax.fitting.bayes.draws import summarise
 
 JAGS_WARMUP = 500
 

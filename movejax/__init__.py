@@ -34,15 +34,15 @@ from movejax.errors import InputError
 from movejax.fitting.batch.bootstrap import Bootstrap
 from movejax.fitting.batch.each import fit_each
 from movejax.fitting.batch.fits import Fits
+from movejax.fitting.bayes.posterior import Posterior
+from movejax.fitting.bayes.sample import sample
 from movejax.fitting.comparison import compare, cross_validate
-from movejax.fitting.correction import correct
-from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.fit import fit
-from movejax.fitting.noise import add_error
-from movejax.fitting.posterior import Posterior
+from movejax.fitting.measurement.correction import correct
+from movejax.fitting.measurement.noise import add_error
 from movejax.fitting.pure import Pure
-from movejax.fitting.result import Fit
-from movejax.fitting.sample import sample
+from movejax.fitting.results.custom import CustomFit
+from movejax.fitting.results.fit import Fit
 from movejax.fitting.saving import load
 from movejax.fitting.simulation import simulate
 from movejax.inference.compiling import Compiled as jit
@@ -59,7 +59,7 @@ from movejax.inference.constraints import (
     unit,
 )
 from movejax.models.arrays import forward, sample_path, smooth, viterbi
-from movejax.models.custom import Custom
+from movejax.models.custom.model import Custom
 from movejax.models.presets import HMM, HMMM, HSMM, StepTurn
 from movejax.models.priors.families import Dirichlet
 from movejax.supervised.evaluation import Evaluation, evaluate

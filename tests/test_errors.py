@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import movejax as mj
-from movejax.fitting.correction import _takes_latent_positions, rows_for
+from movejax.fitting.measurement.correction import _takes_latent_positions, rows_for
 from movejax.inference.compiling import compiled
-from movejax.models.latent_walk import Filtered, is_latent
+from movejax.models.observations.latent_walk import Filtered, is_latent
 from movejax.models.rows import Rows
 from movejax.tracks.geometry import offsets
 

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import movejax as mj
-from movejax.fitting.correction import has_errors, rows_for
+from movejax.fitting.measurement.correction import has_errors, rows_for
 from movejax.tracks import latent
 from movejax.tracks.fix_errors import CLASSES, error_table, has_argos_errors
 from movejax.tracks.geometry import offsets

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import movejax as mj
 from movejax.cli import app
-from movejax.models.dwell import Dwells
+from movejax.models.processes.dwell import Dwells
 
 NORMAL = {"value": mj.Normal()}
 SEEN = {"value.mean": [0, 3], "value.sd": [1, 1]}

@@ -10,8 +10,8 @@ from jax.scipy.stats import norm, poisson
 from scipy import optimize, signal, stats
 
 import movejax as mj
-from movejax.inference import marginal
 from movejax.inference.compiling import compiled
+from movejax.inference.laplace import marginal
 
 RNG = np.random.default_rng(0)
 GROUP = np.sort(np.append(np.arange(20), RNG.integers(0, 20, 100)))

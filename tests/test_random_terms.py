@@ -7,13 +7,13 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 import movejax as mj
-from movejax.models.bundles import Bundled
-from movejax.models.formula_syntax import parse
-from movejax.models.formulas import Coding
-from movejax.models.mixed import Joint, MixedProblem
+from movejax.models.formulas.design import Coding
+from movejax.models.formulas.splines import Spline
+from movejax.models.formulas.syntax import parse
+from movejax.models.mixed.bundles import Bundled
+from movejax.models.mixed.problem import Joint, MixedProblem
 from movejax.models.problem import Problem
 from movejax.models.specification import as_rows
-from movejax.models.splines import Spline
 
 
 def gaussian(transitions=None, mean=None, states=2, **options):
@@ -155,7 +155,7 @@ def test_effects_with_a_forbidden_move_are_a_factor_by_another_name(table):
 
 
 def test_bundles_give_the_same_density_and_derivatives(table, monkeypatch):
-    monkeypatch.setattr("movejax.models.bundles.BUNDLE_ROWS", 1)
+    monkeypatch.setattr("movejax.models.mixed.bundles.BUNDLE_ROWS", 1)
     uneven = pd.concat([table] * 4, ignore_index=True).assign(id=np.sqrt(np.arange(1440)) // 4)
     problem = problem_of(gaussian("~ (1 + x | id)", {1: "~ s(x, k=4) + (1 | site)"}), uneven)
     likelihood, layout = problem.specification.likelihood, problem.specification.layout

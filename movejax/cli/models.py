@@ -5,8 +5,8 @@ from typing import Any
 
 import movejax as mj
 from movejax import distributions
-from movejax.models.dwell import DwellOption, Dwells
 from movejax.models.model import Model
+from movejax.models.processes.dwell import DwellOption, Dwells
 from movejax.tracks.wording import listed
 
 FAMILIES = {name.lower(): getattr(mj, name) for name in distributions.__all__ if name != "Distribution"}

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.fitting.correction import rows_for
-from movejax.fitting.custom_result import CustomFit
-from movejax.fitting.estimation import Estimation
 from movejax.fitting.fit import fit
+from movejax.fitting.measurement.correction import rows_for
 from movejax.fitting.progress import progress
-from movejax.fitting.result import Fit
+from movejax.fitting.results.custom import CustomFit
+from movejax.fitting.results.estimation import Estimation
+from movejax.fitting.results.fit import Fit
 from movejax.fitting.seeds import generator
 from movejax.models.model import Model
 from movejax.models.specification import Data

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.fitting.custom_result import CustomFit
 from movejax.fitting.progress import progress
+from movejax.fitting.results.custom import CustomFit
 from movejax.fitting.search import SAME_OPTIMUM
 from movejax.inference.curvature import FLAT, NEGLIGIBLE_GAIN
 from movejax.inference.surface import POLISHING_TOLERANCE, Climb, Summit, Surface
-from movejax.models.custom import Custom
-from movejax.models.custom_problem import CURVATURE, CustomProblem
+from movejax.models.custom.model import Custom
+from movejax.models.custom.problem import CURVATURE, CustomProblem
 
 MOST_ROUNDS = 6
 SUITED = 1e3  # a curvature within this factor of the intended one

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from movejax.models.formula_syntax import parse
+from movejax.models.formulas.syntax import parse
 from movejax.models.specification import Specification
 
 LONG_HISTORY = 2000  # rows, where cycles are not a whole number of them

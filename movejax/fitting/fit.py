@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple, Self
 import jax
 
 from movejax.errors import InputError
-from movejax.fitting.correction import rows_for
 from movejax.fitting.custom import fit_custom
+from movejax.fitting.measurement.correction import rows_for
 from movejax.fitting.mixed import search_with_effects
-from movejax.fitting.result import Fit
+from movejax.fitting.results.fit import Fit
 from movejax.fitting.seeds import checked
 from movejax.inference.devices import Devices, find_devices
 from movejax.inference.optimisers import OPTIMISERS
-from movejax.models.custom import Custom
+from movejax.models.custom.model import Custom
 from movejax.models.model import Model, by_name
 from movejax.models.problem import Problem
 from movejax.models.rows import Rows

@@ -8,7 +8,7 @@ from jax import Array
 
 from movejax.inference.compiling import compiled
 from movejax.models.likelihood import Likelihood
-from movejax.models.semimarkov import LONGEST_HORIZON
+from movejax.models.processes.semimarkov import LONGEST_HORIZON
 from movejax.models.specification import Series, Specification
 
 NEGLIGIBLE_CHANGE = 2e-5  # in the log-likelihood, on doubling the horizon

@@ -8,17 +8,17 @@ import numpy as np
 
 from movejax.errors import InputError
 from movejax.fitting import horizon
-from movejax.fitting.modes import with_modes
 from movejax.fitting.progress import progress
+from movejax.fitting.results.modes import with_modes
 from movejax.fitting.search import SAME_OPTIMUM, Search, search
-from movejax.inference.marginal import MarginalSurface
+from movejax.inference.laplace.marginal import MarginalSurface
 from movejax.inference.surface import Climb, Summit
-from movejax.models.effects import TINY
-from movejax.models.first_scales import REVIVED_SHARE, Start, capped, revived, start_from
-from movejax.models.layout import Layout
-from movejax.models.mixed import MixedProblem
+from movejax.models.mixed.effects import TINY
+from movejax.models.mixed.first_scales import REVIVED_SHARE, Start, capped, revived, start_from
+from movejax.models.mixed.problem import MixedProblem
+from movejax.models.mixed.rival_modes import likelier_effects
+from movejax.models.parameters.layout import Layout
 from movejax.models.problem import Problem
-from movejax.models.rival_modes import likelier_effects
 
 FURTHER_STARTS = 3
 TOLERANCE = 1e-6  # leaves each estimate within a thousandth of its error

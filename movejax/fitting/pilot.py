@@ -14,10 +14,10 @@ from jax import Array
 from movejax.inference.batching import together
 from movejax.inference.compiling import compiled
 from movejax.inference.surface import ROUGHLY, Climb
-from movejax.models.layout import Layout
 from movejax.models.model import Model
+from movejax.models.parameters.layout import Layout
 from movejax.models.problem import Problem
-from movejax.models.process import Process
+from movejax.models.processes.base import Process
 
 
 def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[Climb]]) -> dict[str, Any]:

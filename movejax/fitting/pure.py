@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from movejax.errors import InputError
-from movejax.fitting.correction import rows_for
+from movejax.fitting.measurement.correction import rows_for
 from movejax.inference.constraints import angle, wrap
 from movejax.inference.curvature import FLAT, NEGLIGIBLE_GAIN
 from movejax.inference.optimisers import bfgs

@@ -12,14 +12,14 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting import horizon
-from movejax.fitting.noise import as_reported
+from movejax.fitting.measurement.noise import as_reported
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
-from movejax.models.formulas import as_table, level_name
-from movejax.models.formulas import covariates as covariate_table
+from movejax.models.formulas.design import as_table, level_name
+from movejax.models.formulas.design import covariates as covariate_table
 from movejax.models.likelihood import Likelihood
 from movejax.models.model import Model, by_name
-from movejax.models.restrictions import complete_coefficients
+from movejax.models.parameters.restrictions import complete_coefficients
 from movejax.models.rows import CLOCK, GEOMETRY, Rows
 from movejax.models.specification import Specification
 from movejax.tracks import Tracks

@@ -10,9 +10,9 @@ from jax import Array, lax
 
 from movejax.kernels.algebra import IMPOSSIBLE
 from movejax.kernels.lanes import padded_length, unweave, weave
-from movejax.models.layout import Layout, Values
-from movejax.models.observation import Observation
-from movejax.models.process import Kernel, Process
+from movejax.models.observations.base import Observation
+from movejax.models.parameters.layout import Layout, Values
+from movejax.models.processes.base import Kernel, Process
 
 Arrays = Mapping[str, Array]
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.models.blocks import Axis
-from movejax.models.observation import Observation
-from movejax.models.process import Process
+from movejax.models.observations.base import Observation
+from movejax.models.parameters.blocks import Axis
+from movejax.models.processes.base import Process
 
 MOST_STATES = 20
 

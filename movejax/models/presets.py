@@ -7,16 +7,20 @@ from movejax.distributions import Distribution, Gamma, NegativeBinomial, VonMise
 from movejax.distributions.base import frozen
 from movejax.errors import InputError
 from movejax.inference.constraints import Parameter
-from movejax.models.dwell import DwellOption
-from movejax.models.function import FunctionObservation
-from movejax.models.latent_walk import LatentWalk
-from movejax.models.markov import Initial, Markov
 from movejax.models.model import Model, Restrictions, States, state_axis
-from movejax.models.observation import Observation
-from movejax.models.process import Process
-from movejax.models.semimarkov import SemiMarkov
-from movejax.models.streams import Stream, Streams
-from movejax.models.transition_function import ComputedMarkov, ComputedSemiMarkov, TransitionFunction
+from movejax.models.observations.base import Observation
+from movejax.models.observations.function import FunctionObservation
+from movejax.models.observations.latent_walk import LatentWalk
+from movejax.models.observations.streams import Stream, Streams
+from movejax.models.processes.base import Process
+from movejax.models.processes.dwell import DwellOption
+from movejax.models.processes.markov import Initial, Markov
+from movejax.models.processes.semimarkov import SemiMarkov
+from movejax.models.processes.transition_function import (
+    ComputedMarkov,
+    ComputedSemiMarkov,
+    TransitionFunction,
+)
 from movejax.tracks.fix_errors import ErrorOption, checked_option
 
 Formulas = str | Mapping[Any, str] | Callable[..., Any] | None

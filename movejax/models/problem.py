@@ -10,11 +10,11 @@ import numpy as np
 
 from movejax.errors import InputError
 from movejax.inference.surface import Surface
-from movejax.models.geometry import geometry_of, plain_geometry, ties_of
 from movejax.models.inspection import Inspector
 from movejax.models.model import Model
 from movejax.models.multicore import surface_of
 from movejax.models.panels import suited
+from movejax.models.parameters.geometry import geometry_of, plain_geometry, ties_of
 from movejax.models.partitions import Partitions
 from movejax.models.rows import Rows
 from movejax.models.specification import Series, Specification

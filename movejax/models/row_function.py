@@ -14,7 +14,7 @@ from jax import Array
 
 from movejax.errors import InputError
 from movejax.inference.constraints import Fixed, Ordered, Parameter, Random, Simplex, real
-from movejax.models.blocks import Axis, Block
+from movejax.models.parameters.blocks import Axis, Block
 from movejax.models.user_code import Named, explained, surroundings
 
 Column = str | tuple[str, int]  # with a number, that many rows later

@@ -12,20 +12,20 @@ import pandas as pd
 
 from movejax.distributions.discrete import plain_label
 from movejax.errors import InputError
-from movejax.models.blocks import Block, SimplexBlock
-from movejax.models.effects import Extent
-from movejax.models.formula_syntax import parse
-from movejax.models.formulas import Coding, covariates
-from movejax.models.groupings import Grouping
-from movejax.models.latent_walk import latent_arrays, likelihood_of
-from movejax.models.layout import Layout, layout_of
+from movejax.models.formulas.design import Coding, covariates
+from movejax.models.formulas.groupings import Grouping
+from movejax.models.formulas.random_syntax import Grouped
+from movejax.models.formulas.splines import Spline
+from movejax.models.formulas.syntax import parse
 from movejax.models.likelihood import Likelihood
+from movejax.models.mixed.effects import Extent
 from movejax.models.model import Model
-from movejax.models.observation import Observation, Observed
+from movejax.models.observations.base import Observation, Observed
+from movejax.models.observations.latent_walk import latent_arrays, likelihood_of
+from movejax.models.parameters.blocks import Block, SimplexBlock
+from movejax.models.parameters.layout import Layout, layout_of
 from movejax.models.plain_table import rows_of_table
-from movejax.models.random_syntax import Grouped
 from movejax.models.rows import Rows
-from movejax.models.splines import Spline
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.wording import listed

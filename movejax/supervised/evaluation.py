@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.fitting.correction import corrected_fixes
-from movejax.fitting.presentation import Presentable
+from movejax.fitting.measurement.correction import corrected_fixes
 from movejax.fitting.progress import progress
+from movejax.fitting.results.presentation import Presentable
+from movejax.fitting.results.summary import WIDTH
 from movejax.fitting.seeds import checked, generator
-from movejax.fitting.summary import WIDTH
 from movejax.supervised.inputs import as_tracks
 from movejax.supervised.labels import FEWEST_STEPS, Labels, TooFewLabels, read_labels
 from movejax.supervised.scores import Outcome, confusion, paired_p_value, reliability, scores

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from movejax.fitting.summary import WIDTH
+from movejax.fitting.results.summary import WIDTH
 from movejax.supervised.densities import Densities
 from movejax.supervised.families import Fitted
 from movejax.tracks.durations import about

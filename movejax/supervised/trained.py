@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from movejax.fitting.correction import corrected_fixes
-from movejax.fitting.presentation import Presentable
+from movejax.fitting.measurement.correction import corrected_fixes
+from movejax.fitting.results.presentation import Presentable
 from movejax.fitting.saving import Saveable
 from movejax.models.rows import Rows
 from movejax.supervised import effort, summary

@@ -9,7 +9,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from movejax.errors import InputError
-from movejax.fitting.correction import corrected_fixes
+from movejax.fitting.measurement.correction import corrected_fixes
 from movejax.fitting.progress import progress
 from movejax.fitting.seeds import checked
 from movejax.supervised.durations import FEWEST_BOUTS

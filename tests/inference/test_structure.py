@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from movejax.inference.sparsity import arrange, holds, interactions, significant
-from movejax.inference.structure import Structure
+from movejax.inference.laplace.sparsity import arrange, holds, interactions, significant
+from movejax.inference.laplace.structure import Structure
 
 
 def matrix_with(mask, seed=0):

@@ -10,7 +10,7 @@ from scipy import integrate, special, stats
 
 import movejax as mj
 from movejax.kernels import switching
-from movejax.models.readings import INFLATIONS, t_weights
+from movejax.models.observations.readings import INFLATIONS, t_weights
 
 ROW = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3, 3, 4, 4, 5, 5])
 LAST = np.searchsorted(ROW, np.arange(6), side="right") - 1

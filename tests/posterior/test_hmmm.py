@@ -11,8 +11,8 @@ from scipy import stats
 import movejax as mj
 from movejax.inference import devices
 from movejax.inference.compiling import compiled
-from movejax.inference.nuts import _transitions
-from movejax.models.target import target_of
+from movejax.inference.sampling.nuts import _transitions
+from movejax.models.posterior.target import target_of
 
 MODEL = mj.HMMM(2, units="degrees", first_step="zero", initial="uniform")
 TRUTH = {

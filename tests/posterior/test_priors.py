@@ -7,12 +7,12 @@ import pytest
 from scipy import special, stats
 
 import movejax as mj
+from movejax.models.posterior.scales import Scales, correlations_jacobian
 from movejax.models.priors.defaults import default_terms
 from movejax.models.priors.paper import paper_priors
 from movejax.models.priors.product import Product
 from movejax.models.priors.stated import Priors
 from movejax.models.problem import Problem
-from movejax.models.scales import Scales, correlations_jacobian
 from movejax.models.specification import as_rows
 
 RNG = np.random.default_rng(0)

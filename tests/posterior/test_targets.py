@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import movejax as mj
-from movejax.fitting.sample import _wider
-from movejax.models.target import target_of
+from movejax.fitting.bayes.sample import _wider
+from movejax.models.posterior.target import target_of
 
 
 def saved(name):

@@ -15,17 +15,17 @@ from movejax.fitting import simulation
 from movejax.fitting.batch.each import fit_pieces
 from movejax.fitting.batch.pieces import Pieces, Replica
 from movejax.fitting.fit import Method
-from movejax.fitting.modes import with_modes
 from movejax.fitting.progress import progress
-from movejax.fitting.result import Fit
+from movejax.fitting.results.fit import Fit
+from movejax.fitting.results.modes import with_modes
+from movejax.fitting.results.summary import as_text
+from movejax.fitting.results.tables import COLUMNS
 from movejax.fitting.saving import Saveable
 from movejax.fitting.seeds import generator
-from movejax.fitting.summary import as_text
-from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import MEMORY
 from movejax.inference.constraints import angle, wrap
 from movejax.inference.devices import Devices
-from movejax.models.latent_walk import is_latent
+from movejax.models.observations.latent_walk import is_latent
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 

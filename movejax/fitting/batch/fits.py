@@ -12,9 +12,9 @@ from movejax.errors import InputError
 from movejax.fitting.batch import plan
 from movejax.fitting.batch.outcomes import Outcome
 from movejax.fitting.batch.pieces import Pieces, Span, expected_rows, loaded, split
-from movejax.fitting.presentation import Presentable
+from movejax.fitting.results.presentation import Presentable
+from movejax.fitting.results.tables import COLUMNS
 from movejax.fitting.saving import Saveable
-from movejax.fitting.tables import COLUMNS
 from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
 from movejax.inference.constraints import angle, wrap
 from movejax.kernels.lanes import shortest_padding

@@ -12,16 +12,16 @@ from movejax.errors import InputError
 from movejax.fitting.batch.pieces import Pieces, Replica, Span, data_of
 from movejax.fitting.batch.shortcut import Top, Tops, clear_tops
 from movejax.fitting.fit import Method
-from movejax.fitting.result import Fit
+from movejax.fitting.results.fit import Fit
+from movejax.fitting.results.tables import group_by_range, usable_errors
 from movejax.fitting.saving.fits import read_fit, write_findings
 from movejax.fitting.search import Search
-from movejax.fitting.tables import group_by_range, usable_errors
 from movejax.inference.batching import in_batches
 from movejax.inference.curvature import wald_table
 from movejax.inference.devices import Devices, confined, find_devices
 from movejax.inference.surface import Summit
 from movejax.kernels.lanes import shortest_padding
-from movejax.models.layout import Layout
+from movejax.models.parameters.layout import Layout
 from movejax.models.problem import Problem
 
 Outcomes = dict[Hashable, "Outcome"]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.fitting.correction import has_errors
+from movejax.fitting.measurement.correction import has_errors
 from movejax.models.model import Model
 from movejax.models.plain_table import grouped_rows
 from movejax.models.rows import Rows

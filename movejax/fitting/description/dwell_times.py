@@ -9,7 +9,7 @@ from jax import Array, lax
 from movejax.fitting.description.decoded import Decoded
 from movejax.fitting.description.fitted import Fitted, typical_rows
 from movejax.inference.compiling import compiled
-from movejax.models.semimarkov import SemiMarkov
+from movejax.models.processes.semimarkov import SemiMarkov
 
 BOUTS = 32  # of each state, over whose covariates the fitted curve is averaged
 LONGEST = 20_000

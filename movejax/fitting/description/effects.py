@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.inference.constraints import angle
-from movejax.models.formulas import covariates
+from movejax.models.formulas.design import covariates
 from movejax.models.specification import Specification
 
 POINTS = 60

@@ -9,15 +9,16 @@ import pandas as pd
 
 from movejax.distributions import Categorical, Distribution
 from movejax.distributions.base import ANGLES
-from movejax.fitting import decoding, positions
 from movejax.fitting.description.decoded import Decoded, Variable
+from movejax.fitting.measurement import positions
+from movejax.fitting.results import decoding
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import wrap
-from movejax.models.correlated_walk import CorrelatedWalk
-from movejax.models.layout import Layout
+from movejax.models.observations.correlated_walk import CorrelatedWalk
+from movejax.models.observations.streams import Stream, Streams
+from movejax.models.parameters.layout import Layout
 from movejax.models.rows import Rows
 from movejax.models.specification import Series, Specification
-from movejax.models.streams import Stream, Streams
 
 
 @dataclass

@@ -7,13 +7,13 @@ import numpy as np
 from movejax.fitting.saving.optimum import check_code, check_names, read_optimum, summary_of, write_optimum
 from movejax.inference.compiling import compiled
 from movejax.inference.curvature import Spread
-from movejax.inference.marginal import Effects, MarginalSurface
+from movejax.inference.laplace.marginal import Effects, MarginalSurface
 from movejax.inference.parameters import Parameters
 from movejax.inference.surface import Summit
-from movejax.models.custom_problem import CustomProblem
+from movejax.models.custom.problem import CustomProblem
 
 if TYPE_CHECKING:
-    from movejax.fitting.custom_result import CustomFit
+    from movejax.fitting.results.custom import CustomFit
 
 
 def write_custom(fit: "CustomFit") -> dict[str, Any]:

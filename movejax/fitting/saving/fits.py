@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from movejax.errors import InputError
-from movejax.fitting.modes import Modes
+from movejax.fitting.results.modes import Modes
 from movejax.fitting.saving.optimum import (
     Names,
     check_code,
@@ -16,15 +16,15 @@ from movejax.fitting.saving.optimum import (
     write_optimum,
 )
 from movejax.fitting.search import Search
-from movejax.inference.marginal import MarginalSurface
-from movejax.models.layout import Layout
+from movejax.inference.laplace.marginal import MarginalSurface
 from movejax.models.likelihood import Occupancy
-from movejax.models.mixed import with_effects
+from movejax.models.mixed.problem import with_effects
+from movejax.models.parameters.layout import Layout
 from movejax.models.problem import Problem
 from movejax.models.specification import Series, Specification
 
 if TYPE_CHECKING:
-    from movejax.fitting.result import Fit
+    from movejax.fitting.results.fit import Fit
 
 
 def write_fit(fit: "Fit") -> dict[str, Any]:

@@ -10,7 +10,7 @@ from movejax.distributions import Distribution, StudentT
 from movejax.inference.constraints import Angle, Constraint, Ordered, Positive, Unit, simplex
 from movejax.inference.parameters import Parameters, Slot
 from movejax.inference.surface import Summit
-from movejax.models.custom_problem import CustomProblem
+from movejax.models.custom.problem import CustomProblem
 from movejax.models.priors.defaults import FARTHEST, WIDER, flat_prior
 from movejax.models.priors.families import Dirichlet
 from movejax.models.priors.product import Term

@@ -6,10 +6,10 @@ import numpy as np
 
 from movejax.distributions import Distribution, LogNormal, Normal, StudentT
 from movejax.inference.constraints import Angle, Bounded, Constraint, HalfBounded, Positive, Unit, real, unit
-from movejax.models.blocks import Block, SimplexBlock
-from movejax.models.effects import Component
-from movejax.models.latent_walk import USUAL
-from movejax.models.layout import Entry, Layout
+from movejax.models.mixed.effects import Component
+from movejax.models.observations.latent_walk import USUAL
+from movejax.models.parameters.blocks import Block, SimplexBlock
+from movejax.models.parameters.layout import Entry, Layout
 from movejax.models.priors.families import Dirichlet, Flat
 from movejax.models.priors.product import Term
 from movejax.models.problem import Problem

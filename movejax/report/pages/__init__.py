@@ -4,9 +4,9 @@ from typing import Any
 
 from movejax.errors import InputError
 from movejax.fitting.batch.fits import Fits
-from movejax.fitting.custom_result import CustomFit
-from movejax.fitting.posterior import Posterior
-from movejax.fitting.result import Fit
+from movejax.fitting.bayes.posterior import Posterior
+from movejax.fitting.results.custom import CustomFit
+from movejax.fitting.results.fit import Fit
 from movejax.models.model import Model
 from movejax.report.pages.batch import BatchSubject, StatesBatchSubject
 from movejax.report.pages.custom import CustomSubject

@@ -11,7 +11,7 @@ from movejax.fitting.description.decoded import Decoded
 from movejax.fitting.description.effects import covariates_of, effects
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.description.residual_checks import ResidualCheck, check_residuals
-from movejax.fitting.result import Fit
+from movejax.fitting.results.fit import Fit
 from movejax.report.pages.checks import residual_checks, reversal_checks, state_checks
 from movejax.report.pages.states import StatesSubject
 from movejax.report.pages.subject import Check, Level, Plots, Table

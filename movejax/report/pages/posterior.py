@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from movejax.fitting.bayes.draws import unwrapped
 from movejax.fitting.description.fitted import Fitted
-from movejax.fitting.draws import unwrapped
-from movejax.fitting.result import Fit
+from movejax.fitting.results.fit import Fit
 from movejax.inference.constraints import wrap
 from movejax.report.pages.custom import by_array, refuse_choice
 from movejax.report.pages.fit import FitSubject

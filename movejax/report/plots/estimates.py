@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from movejax.models.formulas import INTERCEPT
+from movejax.models.formulas.design import INTERCEPT
 from movejax.report.panels import Panel
 from movejax.report.style import GREY, colour, make_logarithmic, plain, state_key
 

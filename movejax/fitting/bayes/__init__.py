@@ -1,0 +1,1 @@
+"""Posteriors: sampling, and its result."""

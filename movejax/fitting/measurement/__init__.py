@@ -1,0 +1,1 @@
+"""Fixes with position error: simulating it, correcting for it, and the true paths."""

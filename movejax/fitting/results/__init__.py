@@ -1,0 +1,1 @@
+"""Maximum-likelihood results, and the tables that they offer."""

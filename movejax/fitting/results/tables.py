@@ -1,0 +1,59 @@
+"""Estimates with intervals, as tables."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from movejax.inference.constraints import Constraint
+from movejax.inference.curvature import FLAT, Spread, wald_table
+from movejax.inference.surface import Summit
+from movejax.models.parameters.layout import Layout, Quantity
+
+COLUMNS = pd.Index(["estimate", "se", "lower", "upper"])
+
+Ranges = list[tuple[Constraint, np.ndarray]]
+
+
+def estimate_table(
+    layout: Layout, which: Literal["estimates", "coefficients"], summit: Summit
+) -> pd.DataFrame:
+    names, positions, ranges = _plan(layout, which)
+    errors = usable_errors(summit.reported_spread, summit)[positions]
+    table = wald_table(summit.reported[positions], errors, ranges)
+    return pd.DataFrame(table, names.copy(), COLUMNS.copy(), copy=False)
+
+
+def covariance_table(
+    estimates: pd.DataFrame, quantities: Mapping[str, tuple[int, Constraint]], summit: Summit
+) -> pd.DataFrame:
+    """The correlations of the link scale are those of the natural scale, to first order."""
+    moves, curvatures = summit.reported_spread
+    roots = moves[[quantities[name][0] for name in estimates.index]]
+    roots = roots / np.sqrt(np.where(curvatures > FLAT, curvatures, np.inf))
+    with np.errstate(all="ignore"):
+        roots *= (estimates["se"].to_numpy() / np.linalg.norm(roots, axis=1))[:, None]
+    return pd.DataFrame(roots @ roots.T, estimates.index.copy(), estimates.index.copy())
+
+
+def usable_errors(spread: Spread, summit: Summit) -> np.ndarray:
+    """NaN for fixed quantities, and for all where the Hessian is not that of a maximum."""
+    errors = spread.standard_errors
+    return np.where((errors > 0) & summit.curvature.is_maximum, errors, np.nan)
+
+
+def group_by_range(constraints: Sequence[Constraint]) -> Ranges:
+    return [
+        (kind, np.flatnonzero([own == kind for own in constraints])) for kind in dict.fromkeys(constraints)
+    ]
+
+
+@lru_cache(maxsize=256)
+def _plan(layout: Layout, which: str) -> tuple[pd.Index, np.ndarray, Ranges]:
+    """Cached, because building an index costs a tenth of a small fit."""
+    quantities: Mapping[str, Quantity] = getattr(layout, which)
+    positions = np.array([own.position for own in quantities.values()], int)
+    ranges = group_by_range([own.constraint for own in quantities.values()])
+    return pd.Index(list(quantities), name="parameter"), positions, ranges

@@ -1,0 +1,1 @@
+"""NUTS, in whitened coordinates, and its diagnostics."""

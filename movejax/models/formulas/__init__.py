@@ -1,0 +1,1 @@
+"""Formulas: what is allowed, and the columns that they make."""

@@ -1,0 +1,1 @@
+"""Random effects and smooths in formulas."""

@@ -1,0 +1,1 @@
+"""Observation models: what each state says of a row."""

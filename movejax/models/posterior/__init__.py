@@ -1,0 +1,1 @@
+"""A fitted model as a posterior density for the sampler."""

@@ -1,0 +1,1 @@
+"""State processes: how one state follows another."""
