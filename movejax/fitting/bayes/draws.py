@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from movejax.errors import InputError
-from movejax.inference.constraints import Angle, Constraint, wrap
+from movejax.fitting.angles import unwrapped, wrapped
+from movejax.inference.constraints import Angle, Constraint
 from movejax.inference.sampling.mixing import diagnose
 from movejax.inference.sampling.nuts import STATISTICS
 from movejax.models.custom.model import Custom
@@ -19,12 +20,6 @@ from movejax.tracks.wording import counted
 MOST_R_HAT = 1.01
 LEAST_ESS = 100  # for each chain
 NUMBERS_AT_ONCE = 2_000_000
-
-
-def unwrapped(angles: np.ndarray) -> np.ndarray:
-    """Within π of their circular mean, shaped [angle, chain, draw]."""
-    centres = np.angle(np.exp(1j * angles).mean((1, 2), keepdims=True))
-    return centres + wrap(angles - centres)
 
 
 def summarise(draws: np.ndarray, names: Sequence[str], angles: ArrayLike = False) -> pd.DataFrame:
@@ -51,11 +46,10 @@ def predicted(links: np.ndarray, constraints: Sequence[Constraint]) -> np.ndarra
 
 def _centres_and_spreads(draws: np.ndarray, is_angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The draws with angles unwrapped; and their median, standard deviation, lower end and upper end."""
-    draws = np.array(draws, float, order="C")
-    draws[is_angle] = unwrapped(draws[is_angle])
+    draws = unwrapped(draws, is_angle)
     with np.errstate(invalid="ignore", over="ignore"):
         quantiles, spread = np.quantile(draws, [0.5, 0.025, 0.975], (1, 2)), draws.std((1, 2), ddof=1)
-        table = np.insert(np.where(is_angle, wrap(quantiles), quantiles), 1, spread, 0)
+        table = np.insert(wrapped(quantiles, is_angle), 1, spread, 0)
         table[1:, np.ptp(draws, axis=(1, 2)) == 0] = np.nan
     return draws, table
 

@@ -13,7 +13,8 @@ from jax import Array
 
 from movejax.errors import InputError
 from movejax.fitting import simulation
-from movejax.fitting.bayes.draws import as_inference_data, effect_draws, faults, summarise, unwrapped
+from movejax.fitting.angles import are_angles, unwrapped
+from movejax.fitting.bayes.draws import as_inference_data, effect_draws, faults, summarise
 from movejax.fitting.description.jitter import jitter_sentences
 from movejax.fitting.measurement import positions
 from movejax.fitting.results import decoding, prediction, summary
@@ -22,7 +23,7 @@ from movejax.fitting.results.estimation import Quantities
 from movejax.fitting.results.fit import Fit
 from movejax.fitting.results.presentation import Presentable
 from movejax.fitting.saving import Saveable
-from movejax.inference.constraints import Angle, wrap
+from movejax.inference.constraints import wrap
 from movejax.inference.parameters import entry_names
 from movejax.inference.sampling.nuts import STATISTICS, Chains
 from movejax.models.specification import Data
@@ -51,7 +52,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         self.divergences = int(chains.statistics[..., STATISTICS.index("diverged")].sum())
         self._shape, self._names = chains.statistics.shape[:2], list(fit.estimates.index)
         self._coefficients = chains.coefficients.reshape(-1, chains.coefficients.shape[-1])
-        self._angles = np.array([isinstance(fit._quantities[name][1], Angle) for name in self._names])
+        self._angles = are_angles(self._names, fit._quantities)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -150,8 +151,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
 
     def to_arviz(self) -> Any:
         """An `arviz.InferenceData`. Angles lie within π of their mean, so that no plot cuts them in two."""
-        (names, effects), values = self._effects, self._natural.copy()
-        values[self._angles] = unwrapped(values[self._angles])
+        (names, effects), values = self._effects, unwrapped(self._natural, self._angles)
         named = dict(zip(self._names + names, [*values, *effects], strict=True))
         return as_inference_data(named, self._chains.statistics)
 

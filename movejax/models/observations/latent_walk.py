@@ -41,6 +41,10 @@ class LatentWalk(CorrelatedWalk):
 
     errors: tuple[str, ...] = ()
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("x", "y")
+
     def adapted(self, rows: Rows) -> Self:
         if not is_latent(rows):
             return self
@@ -86,12 +90,22 @@ class Filtered(Likelihood):
 
     penalised: tuple[str, ...] = ()
 
+    is_costly = True
+    comes_apart = False
+
+    @property
+    def penalties(self) -> dict[str, float]:
+        return {name: USUAL[name] for name in self.penalised}
+
+    def unpenalised(self) -> Self:
+        return replace(self, penalised=())
+
     def __call__(self, coefficients: Array, arrays: Any) -> tuple[Array, Array]:
         if "opens" not in arrays:
             return super().__call__(coefficients, arrays)
         walk, readings, values = self._system(coefficients, arrays)
         loglik, beliefs = switching.filtered(walk, readings)
-        penalty = sum(jnp.log(values[name][0] / USUAL[name]) ** 2 / 2 for name in self.penalised)
+        penalty = sum(jnp.log(values[name][0] / usual) ** 2 / 2 for name, usual in self.penalties.items())
         # Errors bound the density, so no state is ever too sharp.
         probabilities = beliefs.weight.sum(1).T
         tally = self.tally(values, {"seen": arrays["counted"]}, jnp.zeros_like(probabilities), probabilities)
@@ -144,20 +158,28 @@ class Filtered(Likelihood):
             chain.transition,
             1.0 - arrays["barred"] if "barred" in arrays else jnp.ones((self.states, 1)),
         )
-        axis, share, scale = jnp.stack([arrays["axis_x"], arrays["axis_y"]]), arrays["share"], arrays["scale"]
-        for name in filter(values.__contains__, FACTORS):
-            scale *= jnp.where(arrays["factor"] == FACTORS.index(name), values[name], 1)
-        wander = values.get(WANDER, USUAL[WANDER]) ** 2 * 4 * share * (1 - share)
+        axis = jnp.stack([arrays["axis_x"], arrays["axis_y"]])
         readings = switching.Readings(
             arrays["opens"],
             arrays["fix"] >= 0,
-            jnp.concatenate([axis, share * axis]),
+            jnp.concatenate([axis, arrays["share"] * axis]),
             arrays["value"],
-            scale**2 + wander * (axis[0] ** 2 * variance[0] + axis[1] ** 2 * variance[1]),
+            squared_scale(arrays, values, variance),
             jnp.asarray(INFLATIONS[:, None]),
             arrays["weights"],
         )
         return walk, readings, values
+
+
+def squared_scale(fields: Mapping[str, Any], values: Mapping[str, Any], variance: Any) -> Any:
+    """Of each reading's error, in NumPy or JAX. `variance` is that of the moves, east and north."""
+    share, scale = fields["share"], fields["scale"]
+    for name in filter(values.__contains__, FACTORS):
+        scale = scale * share.__array_namespace__().where(
+            fields["factor"] == FACTORS.index(name), values[name], 1
+        )
+    wander = values.get(WANDER, USUAL[WANDER]) ** 2 * 4 * share * (1 - share)
+    return scale**2 + wander * (fields["axis_x"] ** 2 * variance[0] + fields["axis_y"] ** 2 * variance[1])
 
 
 def likelihood_of(model: Model, observation: Observation, rows: Rows, layout: Layout) -> Likelihood:

@@ -101,6 +101,10 @@ class Frames:
             return np.ones((2, len(row)))
         return KM_PER_DEGREE * np.array([np.cos(np.radians(self._guide[row].imag)), np.ones(len(row))])
 
+    def along_axes(self) -> dict[str, np.ndarray]:
+        """What the filter reads of the `used` fixes, each field shaped [first or second axis, fix]."""
+        return dict(zip(_OF_FIX, self._fix_fields()[1].T.reshape(len(_OF_FIX), 2, -1), strict=True))
+
     def _fix_fields(self) -> tuple[np.ndarray, np.ndarray]:
         fixes, (offset, turn) = self.errors.iloc[self.used], self._fixes_in_frames
         row, share = (part[self.used] for part in self.places)
