@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import typer
-
 import movejax as mj
 from movejax.cli.output import check_folder, report
 
@@ -18,21 +16,17 @@ CONNECTING_SECONDS = 10
 
 def fit_each(
     model: Any, tracks: mj.Tracks, files: list[Path], out: Path | None, scheduler: str | None, **options: Any
-) -> None:
+) -> mj.Fits:
     check_folder(out, files, [INTERVALS])
     checkpoint = out and out / UNFINISHED
     with _client(scheduler) as client:
         fits = mj.fit_each(model, tracks, client=client, checkpoint=checkpoint, **options)
     if not fits:
         raise mj.InputError(f"No track could be fitted.\n{fits}")
-    status = 0
-    try:
-        report(fits, out, {INTERVALS: fits.estimates})
-    except typer.Exit as unconverged:  # all is written nonetheless
-        status = unconverged.exit_code
+    report(fits, out, {INTERVALS: fits.estimates})
     if checkpoint:
         shutil.rmtree(checkpoint)
-    raise typer.Exit(status)
+    return fits
 
 
 @contextmanager

@@ -33,9 +33,10 @@ def sampling_options(
     return options
 
 
-def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> None:
+def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> mj.Posterior:
     posterior = mj.sample(model, tracks, **options)
     report(posterior, out, {FILES[0]: posterior.draws})
+    return posterior
 
 
 def _prior(text: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import movejax as mj
-from movejax.cli.output import check_folder, report
+from movejax.cli.output import check_folder, exit_status, report
 
 # A grey seal as Whoriskey et al. (2017) simulate it, with distances in kilometres.
 SEAL = {
@@ -32,3 +32,4 @@ def demo(
     typer.echo(f"A seal simulated with {', '.join(f'{name} = {value}' for name, value in SEAL.items())}")
     typer.echo(f"The decoded state is the true one on {right:.0%} of its fixes.\n")
     report(fit, out)
+    raise exit_status(fit)

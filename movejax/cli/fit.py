@@ -9,7 +9,7 @@ import movejax as mj
 from movejax.cli import bayes as posterior
 from movejax.cli.batch import fit_each
 from movejax.cli.models import build_model
-from movejax.cli.output import check_folder, report
+from movejax.cli.output import check_folder, exit_status, report
 from movejax.cli.reading import reads_tracks
 
 
@@ -152,8 +152,10 @@ def fit(
         "device": device,
     }
     if each:
-        fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
-    if bayes:
-        posterior.sample(chosen, tracks, out, **options, **sampling)
+        result = fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
+    elif bayes:
+        result = posterior.sample(chosen, tracks, out, **options, **sampling)
     else:
-        report(mj.fit(chosen, tracks, **options), out)
+        result = mj.fit(chosen, tracks, **options)
+        report(result, out)
+    raise exit_status(result)

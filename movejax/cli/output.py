@@ -1,7 +1,8 @@
 """What commands print and write, for every kind of result."""
 
+import hashlib
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from movejax.tracks.writing import drafting
 NOT_CONVERGED = 3
 FILES = ("estimates.csv", "states.csv", "fit.json", "report.html")
 EFFECTS = "effects.csv"
+# Tables that only some results have, and the record by which a later run knows them for its own.
+EXTRAS = (EFFECTS, "draws.csv", "intervals.csv", "bouts.csv", "effort.csv")
+CHECKSUMS = ".movejax.sha256"
 
 Content = pd.DataFrame | Saveable | str
 
@@ -38,18 +42,40 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None = None) -> None:
-    """Print a result, write its files and any `more`, and exit with 3 if it has not converged."""
+    """Print a result, and write its files and any `more` in place of an earlier result's."""
     typer.echo(result)
-    if folder is not None:
-        from movejax.report import page
+    if folder is None:
+        return
+    estimates = result.table if hasattr(result, "table") else result.estimates
+    files = dict(zip(FILES, (estimates, result.decode(), result, result.report()), strict=True))
+    if len(effects := getattr(result, "effects", ())):
+        files[EFFECTS] = effects
+    files |= more or {}
+    write_folder(folder, files)
+    _retire_extras(folder, files)
 
-        estimates = result.table if hasattr(result, "table") else result.estimates
-        files = {"estimates.csv": estimates, "states.csv": result.decode(), "fit.json": result}
-        if len(effects := getattr(result, "effects", ())):
-            files[EFFECTS] = effects
-        write_folder(folder, files | {"report.html": page(result)} | dict(more or {}))
-    if not getattr(result, "converged", True):
-        raise typer.Exit(NOT_CONVERGED)
+
+def exit_status(result: Any) -> typer.Exit:
+    return typer.Exit(0 if result.converged else NOT_CONVERGED)
+
+
+def _retire_extras(folder: Path, current: Collection[str]) -> None:
+    """Remove an earlier result's tables, but only if they are still exactly as movejax wrote them."""
+    record, lines = folder / CHECKSUMS, []
+    earlier = record.read_bytes().splitlines(keepends=True) if record.is_file() else []
+    for path in filter(Path.is_file, (folder / name for name in EXTRAS)):
+        with path.open("rb") as file:
+            line = f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n".encode()
+        if path.name in current:
+            lines.append(line)
+        elif line in earlier:
+            path.unlink()
+            typer.echo(f"Removed {path.name}, which belonged to the earlier result", err=True)
+        else:
+            typer.echo(f"Note: {path} is not from this result, and is left as it is", err=True)
+    record.unlink(missing_ok=True)
+    if lines:
+        record.write_bytes(b"".join(lines))
 
 
 def write_folder(folder: Path, files: Mapping[str, Content]) -> None:

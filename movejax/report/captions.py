@@ -40,6 +40,10 @@ CAPTIONS = {
         "a posterior from mj.sample",
         "Each shade is a chain. Chains that have mixed overlap, with no drift and like histograms.",
     ),
+    "replicates": Caption(
+        "the result of fit.bootstrap",
+        "Bars are the estimates from simulated data. Below them are the estimate and its two 95% intervals.",
+    ),
     "scores": Caption("the result of mj.evaluate", "All scores are of trips that were held out of training."),
     "confusion": Caption(
         "the result of mj.train or mj.evaluate",
@@ -61,4 +65,5 @@ SECTIONS = {
     "Random effects": ("individuals",),
     "Residuals": ("residuals",),
     "Posterior traces": ("traces",),
+    "Replicates": ("replicates",),
 }

@@ -10,6 +10,7 @@ import movejax as mj
 from movejax.cli import main
 from movejax.cli.demo import SEAL
 from movejax.cli.models import build_model
+from movejax.cli.output import CHECKSUMS, FILES, report
 
 
 @pytest.fixture
@@ -121,4 +122,18 @@ def test_each_writes_a_row_for_every_track_and_clears_its_checkpoint(run, fixes,
     assert table["gamma[1]"].iloc[:3].to_numpy() == pytest.approx(0.8, abs=0.1)
     assert len(pd.read_csv("results/intervals.csv")) == 3 * 10
     assert len(pd.read_csv("results/states.csv")) == 995
-    assert not list(tmp_path.glob("results/.*"))
+    assert [path.name for path in tmp_path.glob("results/.*")] == [CHECKSUMS]
+
+
+def test_a_reused_folder_loses_only_the_tables_that_movejax_wrote(fixes, tmp_path, capsys, monkeypatch):
+    fit = mj.fit(mj.HMMM(2), mj.read_tracks(fixes))
+    monkeypatch.setattr(fit, "report", lambda: "a page")
+    (tmp_path / "bouts.csv").write_text("the user's own")
+    report(fit, tmp_path, dict.fromkeys(["draws.csv", "intervals.csv"], fit.estimates))
+    (tmp_path / "intervals.csv").write_text("edited since")
+    capsys.readouterr()
+    report(fit, tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {*FILES, "bouts.csv", "intervals.csv"}
+    assert (tmp_path / "intervals.csv").read_text() == "edited since"
+    told = capsys.readouterr().err
+    assert "Removed draws.csv" in told and "intervals.csv is not from this result" in told

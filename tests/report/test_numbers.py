@@ -18,7 +18,7 @@ from movejax.models.rows import Rows
 
 
 def drawn(fit, name):
-    fitted = Fitted(*fit._on(None))
+    fitted = Fitted(*fit.applied())
     return histogram(fitted.decoded, fitted.decoded.variables[name], fitted)
 
 
@@ -96,7 +96,7 @@ def test_bouts_of_uneven_rows_are_measured_in_time():
 
 def test_markov_dwell_times_are_geometric(seal):
     staying = seal.estimates["estimate"][["transition[1,1]", "transition[2,2]"]].to_numpy()
-    assert fitted_survival(Fitted(*seal._on(None)), 30) == pytest.approx(staying[:, None] ** np.arange(30))
+    assert fitted_survival(Fitted(*seal.applied()), 30) == pytest.approx(staying[:, None] ** np.arange(30))
 
 
 def test_semi_markov_dwell_times_are_the_fitted_distribution():
@@ -104,7 +104,7 @@ def test_semi_markov_dwell_times_are_the_fitted_distribution():
     model = mj.HSMM(2, {"value": mj.Normal()}, dwell=mj.Poisson(), fixed=given)
     fit = mj.fit(model, pd.DataFrame({"value": np.tile(np.repeat([0, 4], [4, 12]), 10)}))
     reference = stats.poisson.sf(np.arange(100) - 1, [[3], [11]])
-    assert fitted_survival(Fitted(*fit._on(None)), 100) == pytest.approx(reference, abs=1e-9)
+    assert fitted_survival(Fitted(*fit.applied()), 100) == pytest.approx(reference, abs=1e-9)
     assert fit.plot_kinds == ["states", "histograms", "dwell", "residuals"]
     assert "State 2: high value" in fit.report()
 
@@ -133,7 +133,7 @@ def test_effects_are_those_that_the_formulas_have(awkward):
 
 
 def test_states_are_described_in_words_and_units(awkward):
-    slow, fast = portraits(Fitted(*awkward._on(None)).decoded)
+    slow, fast = portraits(Fitted(*awkward.applied()).decoded)
     assert slow.character == "slow and winding" and fast.character == "fast and straight"
     steps = awkward.series.observed["step"]
     median = np.nanmedian(steps[awkward.series.rows.frame["state"] == 2])
@@ -144,7 +144,7 @@ def test_states_are_described_in_words_and_units(awkward):
 def test_interleaved_series_are_described_in_their_own_order():
     table = pd.DataFrame({"id": ["a", "b"] * 200, "value": np.tile([0, 9], 200) + np.sin(np.arange(400))})
     fit = mj.fit(mj.HMM(2, {"value": mj.Normal()}, initial="uniform"), table, starts=1)
-    decoded = Fitted(*fit._on(None)).decoded
+    decoded = Fitted(*fit.applied()).decoded
     assert decoded.means(decoded.variables["value"].values) == pytest.approx([0, 9], abs=0.05)
     assert decoded.bouts.length.tolist() == [200, 200]
     assert "dwell" not in fit.plot_kinds

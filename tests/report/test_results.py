@@ -14,7 +14,7 @@ from movejax.fitting.description.decoded import Decoded, Variable
 from movejax.fitting.description.pooling import pooled
 from movejax.fitting.description.residual_checks import check_residuals
 from movejax.models.rows import Rows
-from movejax.report import COLOURS
+from movejax.report import COLOURS, plot, snippet
 from movejax.report.pages import subject_of
 from movejax.report.pages.checks import residual_checks, state_checks
 from movejax.report.pages.subject import Level
@@ -163,6 +163,22 @@ def test_random_effects_are_drawn_by_individual(saved):
     (axes,) = fit.plot("effects").axes
     *individuals, population = (line.get_ydata() for line in axes.lines)
     assert (np.array(individuals) - population)[:, 0] == pytest.approx(departures)
+
+
+def test_a_bootstrap_is_drawn_and_judged_by_its_replicates(seal):
+    own = seal.estimates
+    noise = np.random.default_rng(0).normal(size=(400, len(own)))
+    draws = pd.DataFrame(own["estimate"].to_numpy() + own["se"].to_numpy() * noise, columns=own.index)
+    assert "The checks found nothing wrong" in snippet(mj.Bootstrap(seal, draws, 400))
+    draws["gamma[1]"] += own.loc["gamma[1]", "se"]
+    draws["sigma_x"] += 3 * own.loc["sigma_x", "se"] * noise[:, 0]
+    doubtful = mj.Bootstrap(seal, draws[:100], 150)
+    text = html.unescape(snippet(doubtful))
+    assert "100 of 150 replicates converged" in text and "has rough ends" in text
+    assert "Refits miss 'gamma[1]' by" in text and "too narrow for 'sigma_x':" in text
+    drawn = np.array(plot(doubtful).axes[0].collections[0].get_segments())[..., 0]
+    ends = [table.loc["gamma[1]", ["lower", "upper"]] for table in (doubtful.estimates, own)]
+    assert drawn == pytest.approx(np.array(ends))
 
 
 def test_a_report_replaces_nothing_but_a_page(seal, tmp_path):

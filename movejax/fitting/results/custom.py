@@ -40,10 +40,10 @@ class CustomFit(Estimation, Saveable, kind="custom fit"):
 
         A parameter that is fixed, on a boundary or not identified has an estimate alone.
         """
-        names = pd.Index(list(self._quantities), name="parameter")
+        names = pd.Index(list(self.quantities), name="parameter")
         errors = usable_errors(self.summit.reported_spread, self.summit)
-        errors[[self._quantities[name][0] for name in self.on_boundary]] = np.nan
-        ranges = group_by_range([constraint for _, constraint in self._quantities.values()])
+        errors[[self.quantities[name][0] for name in self.on_boundary]] = np.nan
+        ranges = group_by_range([constraint for _, constraint in self.quantities.values()])
         return pd.DataFrame(wald_table(self.summit.reported, errors, ranges), names, COLUMNS.copy())
 
     @cached_property
@@ -68,10 +68,10 @@ class CustomFit(Estimation, Saveable, kind="custom fit"):
         return judge_custom(self.problem, self.summit, self.starts > 1 and self.starts_reaching_best == 1)
 
     @property
-    def _quantities(self) -> Quantities:
+    def quantities(self) -> Quantities:
         return self.model.parameters.quantities
 
-    def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
+    def values_at(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         return self.model.parameters.values(coefficients, effects)
 
     def saved(self) -> dict[str, Any]:

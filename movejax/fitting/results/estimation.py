@@ -53,12 +53,20 @@ class Estimation(Presentable, ABC):
 
     @property
     @abstractmethod
-    def _quantities(self) -> Quantities:
+    def quantities(self) -> Quantities:
         """The rows of `estimates`, and whatever else can be profiled."""
 
     @abstractmethod
-    def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
+    def values_at(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         """In JAX, what the user's function of the parameters receives."""
+
+    _quantities = property(lambda self: self.quantities)
+    _values = property(lambda self: self.values_at)
+
+    @property
+    def angles(self) -> list[str]:
+        """The names of the quantities that lie on a circle."""
+        return [name for name, (_, kind) in self.quantities.items() if kind == angle]
 
     @property
     def aic(self) -> float:
@@ -82,13 +90,13 @@ class Estimation(Presentable, ABC):
     @cached_property
     def covariance(self) -> pd.DataFrame:
         """Of `estimates`, on the natural scale. Missing for a parameter with no standard error."""
-        return covariance_table(self.estimates, self._quantities, self.summit)
+        return covariance_table(self.estimates, self.quantities, self.summit)
 
     @cached_property
     def _wrapped(self) -> np.ndarray:
         """The coefficients, with angles as they are reported."""
         coefficients = self.summit.climb.coefficients.copy()
-        angles = [at for at, kind in self._quantities.values() if kind == angle]
+        angles = [self.quantities[name][0] for name in self.angles]
         coefficients[angles] = wrap(coefficients[angles])
         return coefficients
 
@@ -104,7 +112,7 @@ class Estimation(Presentable, ABC):
         )
 
     def _profiled(self, name: str) -> tuple[int, Constraint]:
-        return self._quantities[name]
+        return self.quantities[name]
 
     def derive(
         self, function: Callable[[Mapping[str, Array]], Any], *, within: Constraint = real
@@ -116,15 +124,11 @@ class Estimation(Presentable, ABC):
             within: `positive` or `unit` keeps the interval within that range.
         """
         # An sd of 0 or a correlation of ±1 is a kink, where the delta method would make up an error.
-        kinked = np.isnan(self.summit.reported_spread.moves.sum(1))
-        ends = {
-            name: value
-            for name, value in self.estimates["estimate"].items()
-            if kinked[self._quantities[name][0]]
-        }
+        kinked, estimates = np.isnan(self.summit.reported_spread.moves.sum(1)), self.estimates["estimate"]
+        ends = {name: value for name, value in estimates.items() if kinked[self.quantities[name][0]]}
         top = self.summit._replace(climb=self.summit.climb._replace(coefficients=self._wrapped))
         return derive(
-            function, lambda *at: {**self._values(*at), **ends}, top, lambda: self._factorised, within
+            function, lambda *at: {**self.values_at(*at), **ends}, top, lambda: self._factorised, within
         )
 
     def profile(self, name: str, level: float = 0.95, *, curve: bool = False) -> pd.Series | pd.DataFrame:
@@ -135,11 +139,11 @@ class Estimation(Presentable, ABC):
         Args:
             curve: Return instead a table of `value` and `loglik` along the profile, from end to end.
         """
-        if not isinstance(name, str) or name not in self._quantities:
-            close = get_close_matches(str(name), self._quantities, 1)
+        if not isinstance(name, str) or name not in self.quantities:
+            close = get_close_matches(str(name), self.quantities, 1)
             hint = f"Did you mean {close[0]!r}? " if close else ""
             raise InputError(
-                f"The fit has no parameter {name!r}. {hint}It has {listed(self._quantities, 30)}."
+                f"The fit has no parameter {name!r}. {hint}It has {listed(self.quantities, 30)}."
             )
         if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(f"level lies between 0 and 1, such as 0.95; not {level!r}.")

@@ -39,6 +39,7 @@ class Fit(Estimation, Saveable, kind="fit"):
         n_parameters: The free ones, less any that collinear covariates make redundant.
         n_observations: The rows in which something was observed.
         starts, starts_reaching_best: How many starts were tried, and how many ended here.
+        search, occupancy: How the optimum was found, and how the rows are shared among its states.
     """
 
     def __init__(self, problem: Problem, search: Search) -> None:
@@ -49,7 +50,7 @@ class Fit(Estimation, Saveable, kind="fit"):
         self.converged = search.summit.curvature.is_maximum and not search.collapsed
         self.n_parameters, self.n_observations = int(problem.surface.coordinates.rank), problem.observations
         self.starts, self.starts_reaching_best = search.starts, search.reached
-        self._search, self._occupancy = search, problem.inspector.occupancy(search.summit.climb)
+        self.search, self.occupancy = search, problem.inspector.occupancy(search.summit.climb)
         self._coefficients = modes.with_modes(search.summit)
 
     @property
@@ -76,10 +77,10 @@ class Fit(Estimation, Saveable, kind="fit"):
 
     @cached_property
     def _verdict(self) -> Verdict:
-        return judge(self.specification, self._search, self._occupancy)
+        return judge(self.specification, self.search, self.occupancy)
 
-    @property
-    def _quantities(self) -> Quantities:
+    @cached_property
+    def quantities(self) -> Quantities:
         return self.specification.layout.coefficients | self.specification.layout.estimates
 
     def _profiled(self, name: str) -> tuple[int, Constraint]:
@@ -87,9 +88,9 @@ class Fit(Estimation, Saveable, kind="fit"):
         layout = self.specification.layout
         if name in layout.coefficients and layout.coefficients[name].position in layout.effects.scales:
             return layout.coefficients[name].position, Magnitude() if name in layout.estimates else real
-        return self._quantities[name]
+        return self.quantities[name]
 
-    def _values(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
+    def values_at(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         """Each row of `estimates` and `coefficients`; as arrays, parameters with no formula, and effects."""
         layout, reported = self.specification.layout, self.problem.surface.likelihood.reported(coefficients)
         constant = [block for block in layout.blocks.values() if not block.varies]
@@ -99,12 +100,12 @@ class Fit(Estimation, Saveable, kind="fit"):
             if own.extent.factor:
                 names = (own.name("effect", column) for column in own.extent.columns)
                 arrays |= dict(zip(names, own.values(whole), strict=True))
-        return {name: kind.constrain(reported[at]) for name, (at, kind) in self._quantities.items()} | arrays
+        return {name: kind.constrain(reported[at]) for name, (at, kind) in self.quantities.items()} | arrays
 
     @property
     def shares(self) -> np.ndarray:
         """Each state's expected share of the observed rows."""
-        return self._occupancy.rows / self._occupancy.rows.sum()
+        return self.occupancy.rows / self.occupancy.rows.sum()
 
     @property
     def horizon(self) -> int | None:
@@ -114,7 +115,7 @@ class Fit(Estimation, Saveable, kind="fit"):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data on the way to the fit."""
-        return self.series.rows.notes + positions.notes(*self._on(None))
+        return self.series.rows.notes + positions.notes(*self.applied())
 
     def decode(
         self, data: Data | None = None, *, method: Literal["viterbi", "local"] = "viterbi"
@@ -124,32 +125,32 @@ class Fit(Estimation, Saveable, kind="fit"):
         "viterbi" gives the likeliest whole path; "local" gives each row's likeliest state.
         Under an error model, x and y are corrected, and `sd_x` and `sd_y` are their uncertainty.
         """
-        return decoding.decode(*self._on(data), method)
+        return decoding.decode(*self.applied(data), method)
 
     def fixes(self, data: Data | None = None) -> pd.DataFrame:
         """Under an error model: each raw fix, its corrected position, and whether it is `implausible`."""
-        return positions.fixes(*self._on(data))
+        return positions.fixes(*self.applied(data))
 
     def corrected(
         self, data: Data | None = None, *, draws: int | None = None, seed: int = 0
     ) -> Tracks | list[Tracks]:
         """Under an error model: even tracks for any model, at the mean positions, or a list of `draws`."""
-        return positions.corrected(*self._on(data), draws, seed)
+        return positions.corrected(*self.applied(data), draws, seed)
 
     def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
         """Each state's share of the observed rows, and the number and mean length of its bouts."""
-        return decoding.time_budget(*self._on(data), by_track)
+        return decoding.time_budget(*self.applied(data), by_track)
 
     def residuals(self, data: Data | None = None, *, seed: int = 0) -> pd.DataFrame:
         """One-step-ahead pseudo-residuals, which are standard normal if the model is right.
 
         A count or a zero gets a random place within its jump of the CDF, drawn with `seed`.
         """
-        return decoding.residuals(*self._on(data), seed)
+        return decoding.residuals(*self.applied(data), seed)
 
     def score(self, data: Data | None = None) -> pd.Series:
         """The log-likelihood of each track at the fitted parameters: held out, if `data` are new."""
-        return decoding.score(*self._on(data))
+        return decoding.score(*self.applied(data))
 
     def predict(self, covariates: pd.DataFrame | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """State parameters, transitions, long-run shares and mean dwell times, with intervals.
@@ -194,11 +195,19 @@ class Fit(Estimation, Saveable, kind="fit"):
     def restored(cls, content: dict[str, Any]) -> Self:
         return cls(*fits.read_fit(content))
 
-    def _on(self, data: Data | None) -> tuple[Specification, np.ndarray, Series]:
+    def applied(
+        self, data: Data | None = None, draws: np.ndarray | None = None
+    ) -> tuple[Specification, np.ndarray, Series]:
+        """What decoding takes: the model as learnt, its coefficients (or these `draws`), and the data."""
+        coefficients = self._coefficients if draws is None else draws
         if data is None:
-            return self.specification, self._coefficients, self.series
+            return self.specification, coefficients, self.series
         series = series_for(self.specification, data)
-        return horizon.decoding(self.specification, self._coefficients, series), self._coefficients, series
+        return horizon.decoding(self.specification, self._coefficients, series), coefficients, series
+
+    _on = applied
+    _search = property(lambda self: self.search)
+    _occupancy = property(lambda self: self.occupancy)
 
     def __repr__(self) -> str:
         return summary.describe(self)

@@ -1,13 +1,13 @@
 """Estimates with intervals, as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from movejax.inference.constraints import Constraint
+from movejax.inference.constraints import Constraint, wrap
 from movejax.inference.curvature import FLAT, Spread, wald_table
 from movejax.inference.surface import Summit
 from movejax.models.parameters.layout import Layout, Quantity
@@ -36,6 +36,14 @@ def covariance_table(
     with np.errstate(all="ignore"):
         roots *= (estimates["se"].to_numpy() / np.linalg.norm(roots, axis=1))[:, None]
     return pd.DataFrame(roots @ roots.T, estimates.index.copy(), estimates.index.copy())
+
+
+def quantile_table(estimates: pd.DataFrame, angles: Collection[str], levels: Sequence[float]) -> pd.DataFrame:
+    """Of each column, in a row for each level. Those of an angle are taken round its circular mean."""
+    angles = [name for name in estimates if name in angles]
+    centres = np.arctan2(np.sin(estimates[angles]).mean(), np.cos(estimates[angles]).mean())
+    quantiles = estimates.assign(**wrap(estimates[angles] - centres)).quantile(levels)
+    return quantiles.assign(**wrap(quantiles[angles] + centres)).rename("{:.0%}".format)
 
 
 def usable_errors(spread: Spread, summit: Summit) -> np.ndarray:

@@ -3,12 +3,14 @@
 from typing import Any
 
 from movejax.errors import InputError
+from movejax.fitting.batch.bootstrap import Bootstrap
 from movejax.fitting.batch.fits import Fits
 from movejax.fitting.bayes.posterior import Posterior
 from movejax.fitting.results.custom import CustomFit
 from movejax.fitting.results.fit import Fit
 from movejax.models.model import Model
 from movejax.report.pages.batch import BatchSubject, StatesBatchSubject
+from movejax.report.pages.bootstrap import BootstrapSubject
 from movejax.report.pages.custom import CustomSubject
 from movejax.report.pages.fit import FitSubject
 from movejax.report.pages.posterior import PosteriorSubject, StatesPosteriorSubject
@@ -21,6 +23,7 @@ SUBJECTS: dict[type, type[Subject]] = {
     Fit: FitSubject,
     CustomFit: CustomSubject,
     Fits: BatchSubject,
+    Bootstrap: BootstrapSubject,
     Posterior: PosteriorSubject,
     Trained: TrainedSubject,
     Evaluation: EvaluationSubject,

@@ -4,18 +4,16 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting.description.decoded import Decoded
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.description.jitter import REMEDY, Jitter, diagnose
 from movejax.fitting.description.pooling import pooled
-from movejax.inference.constraints import angle, wrap
+from movejax.fitting.results.tables import quantile_table
 from movejax.report.pages.checks import state_checks
-from movejax.report.pages.custom import refuse_choice
 from movejax.report.pages.states import StatesSubject, chosen_ids
-from movejax.report.pages.subject import Check, Level, Plots, Subject, Table
+from movejax.report.pages.subject import Check, Level, Plots, Subject, Table, refuse_choice
 from movejax.report.plots.estimates import batch_panels
 from movejax.tracks.wording import counted, listed
 
@@ -72,34 +70,19 @@ class BatchSubject(Subject):
     @property
     def tables(self) -> list[Table]:
         table = self.result.table
-        estimates = table.loc[table["converged"], list(self.result.estimates.index.unique(1))].astype(float)
-        spread = (
-            estimates.quantile([0.5, 0.1, 0.9]).set_axis(["median", "10%", "90%"]).T.rename_axis("parameter")
-        )
-        for name in self._angles(spread.index):
-            spread.loc[name] = _circular_quantiles(estimates[name].dropna().to_numpy(), [0.5, 0.1, 0.9])
-        each = table[[*table.columns.drop("message"), "message"]].sort_values("converged", kind="stable")
-        return [
-            *[Table.of("Estimates across the converged fits", spread)] * bool(len(estimates)),
-            Table.of(
-                "Each track", each, "Fits that did not converge come first." * (not table["converged"].all())
-            ),
-        ]
-
-    def _angles(self, names: pd.Index) -> list[str]:
+        ordered = table[[*table.columns.drop("message"), "message"]].sort_values("converged", kind="stable")
+        note = "Fits that did not converge come first." * (not table["converged"].all())
+        each = Table.of("Each track", ordered, note)
         if not self.converged:
-            return []
-        quantities = self.result[self.converged[0]]._quantities
-        return [name for name in names if name in quantities and quantities[name][1] == angle]
+            return [each]
+        estimates = table.loc[table["converged"], list(self.result.estimates.index.unique(1))].astype(float)
+        spread = quantile_table(estimates, self.result[self.converged[0]].angles, [0.5, 0.1, 0.9])
+        spread = spread.rename({"50%": "median"}).T.rename_axis("parameter")
+        return [Table.of("Estimates across the converged fits", spread), each]
 
     @property
     def notes(self) -> Sequence[str]:
         return getattr(self.result.data, "notes", ())
-
-
-def _circular_quantiles(angles: np.ndarray, levels: list[float]) -> np.ndarray:
-    centre = np.angle(np.exp(1j * angles).mean())
-    return wrap(centre + np.quantile(wrap(angles - centre), levels))
 
 
 class StatesBatchSubject(BatchSubject, StatesSubject):
@@ -117,7 +100,7 @@ class StatesBatchSubject(BatchSubject, StatesSubject):
 
     @cached_property
     def members(self) -> list[Fitted]:
-        return [Fitted(*self.result[name]._on(None)) for name in self.shown]
+        return [Fitted(*self.result[name].applied()) for name in self.shown]
 
     @cached_property
     def decoded(self) -> Decoded:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from movejax.errors import InputError
-from movejax.report.pages.fit import convergence_check, likelihood_note
-from movejax.report.pages.subject import Check, Plots, Subject, Table
+from movejax.fitting.results.summary import likelihood_of
+from movejax.report.pages.fit import convergence_check
+from movejax.report.pages.subject import Check, Plots, Subject, Table, refuse_choice
 from movejax.report.panels import Panel
 from movejax.report.plots.estimates import interval_panel
 
@@ -16,7 +16,7 @@ class CustomSubject(Subject):
 
     @property
     def facts(self) -> list[str]:
-        return [likelihood_note(self.result)]
+        return [likelihood_of(self.result)]
 
     def examine(self) -> list[Check]:
         return [convergence_check(self.result)]
@@ -30,11 +30,6 @@ class CustomSubject(Subject):
     def tables(self) -> list[Table]:
         tables = {"Estimates": self.result.estimates, "Random effects": self.result.effects}
         return [Table.of(title, table) for title, table in tables.items() if len(table)]
-
-
-def refuse_choice(subject: Subject) -> None:
-    if subject.data is not None or subject.track is not None:
-        raise InputError("data= and track= choose rows to decode, and this result has none. Leave them out.")
 
 
 def by_array(estimates: pd.DataFrame) -> list[Panel]:

@@ -12,6 +12,7 @@ from movejax.fitting.description.effects import covariates_of, effects
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.description.residual_checks import ResidualCheck, check_residuals
 from movejax.fitting.results.fit import Fit
+from movejax.fitting.results.summary import likelihood_of
 from movejax.report.pages.checks import residual_checks, reversal_checks, state_checks
 from movejax.report.pages.states import StatesSubject
 from movejax.report.pages.subject import Check, Level, Plots, Table
@@ -19,7 +20,6 @@ from movejax.report.panels import Panel
 from movejax.report.plots.effects import effect_panel
 from movejax.report.plots.estimates import individual_panels
 from movejax.report.plots.residuals import residual_panels
-from movejax.tracks.wording import counted
 
 ONE_SIGMA = (
     "The HMMM gives all states the same noise, which does not suit steps that differ this much in length. "
@@ -35,7 +35,7 @@ class FitSubject(StatesSubject):
 
     @cached_property
     def fitted(self) -> Fitted:
-        return Fitted(*self.result._on(self.data))
+        return Fitted(*self.result.applied(self.data))
 
     @property
     def decoded(self) -> Decoded:
@@ -106,7 +106,7 @@ class FitSubject(StatesSubject):
 
     @property
     def tables(self) -> list[Table]:
-        note = f"{likelihood_note(self.result)} {self.units_note}"
+        note = f"{likelihood_of(self.result)}. {self.units_note}"
         return [Table.of("Estimates", self.result.estimates, note), *self.shares_by_track()]
 
 
@@ -116,8 +116,3 @@ def convergence_check(fit: Any) -> Check:
     level = Level.FAULT if not fit.converged else Level.CAUTION if fit.not_identified or alone else level
     reached = f" {fit.starts_reaching_best} of {fit.starts} starts reached this optimum."
     return Check(level, "Optimum", fit.message + reached * (fit.starts > 1))
-
-
-def likelihood_note(fit: Any) -> str:
-    kind = "Log-likelihood" if fit.summit.effects is None else "Marginal log-likelihood"
-    return f"{kind} {fit.loglik:,.3f}, AIC {fit.aic:,.2f}, {counted(fit.n_parameters, 'parameter')}."

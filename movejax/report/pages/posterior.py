@@ -9,9 +9,9 @@ from movejax.fitting.bayes.draws import unwrapped
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.results.fit import Fit
 from movejax.inference.constraints import wrap
-from movejax.report.pages.custom import by_array, refuse_choice
+from movejax.report.pages.custom import by_array
 from movejax.report.pages.fit import FitSubject
-from movejax.report.pages.subject import Check, Level, Plots, Subject, Table
+from movejax.report.pages.subject import Check, Level, Plots, Subject, Table, refuse_choice
 from movejax.report.panels import Panel
 from movejax.report.plots.traces import trace_panels
 from movejax.tracks.wording import counted
@@ -58,7 +58,8 @@ class PosteriorSubject(Subject):
         """If the chains have not mixed, the worst come first."""
         estimates, draws = self.result.estimates, self.result.draws
         values = draws[estimates.index].to_numpy(copy=True).T.reshape(-1, *draws.index.levshape)
-        values[self.result._angles] = unwrapped(values[self.result._angles])
+        angles = estimates.index.isin(self.result.fit.angles)
+        values[angles] = unwrapped(values[angles])
         by_name, free = (
             dict(zip(estimates.index, values, strict=True)),
             estimates[np.ptp(values, axis=(1, 2)) > 0],
@@ -94,12 +95,13 @@ class StatesPosteriorSubject(FitSubject, PosteriorSubject):
 
     @cached_property
     def fitted(self) -> Fitted:
-        specification, _, series = self.result.fit._on(self.data)
         estimates = self.result.estimates
         misses = (self.result.draws[estimates.index] - estimates["estimate"]).to_numpy()
-        misses = np.where(self.result._angles, wrap(misses), misses) / estimates["se"].to_numpy()
+        misses = (
+            np.where(estimates.index.isin(self.fit.angles), wrap(misses), misses) / estimates["se"].to_numpy()
+        )
         central = self.result._coefficients[np.nansum(misses**2, 1).argmin()]
-        return Fitted(specification, central, series, self.result.decode(self.data))
+        return Fitted(*self.fit.applied(self.data, central), self.result.decode(self.data))
 
     @property
     def facts(self) -> list[str]:

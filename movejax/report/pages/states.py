@@ -16,13 +16,14 @@ from movejax.fitting.description.histograms import histogram
 from movejax.fitting.description.jitter import Jitter, diagnose, diagnose_decoded
 from movejax.fitting.description.measures import percent
 from movejax.fitting.description.portraits import Portrait, portraits
+from movejax.fitting.results.summary import size_of
 from movejax.models.rows import Rows
 from movejax.report.pages.subject import Plots, Subject, Table
 from movejax.report.panels import Panel
 from movejax.report.plots.histograms import dwell_panel, histogram_panel
 from movejax.report.plots.maps import map_panels
 from movejax.report.plots.timelines import timeline_panels
-from movejax.tracks.wording import counted, listed
+from movejax.tracks.wording import listed
 
 
 class StatesSubject(Subject):
@@ -113,10 +114,7 @@ class StatesSubject(Subject):
 
 
 def data_facts(rows: Rows) -> list[str]:
-    tracks, segments = rows.track_starts.sum(), rows.starts.sum()
-    facts = [counted(tracks, "track") if rows.tracks else counted(tracks, "series", "series")]
-    facts += [counted(segments, "segment")] * int(segments > tracks)
-    facts += [counted(len(rows), "row") + (f" every {rows.step_text}" if rows.step else "")]
+    facts = size_of(rows)
     if rows.has_times:
         days = dict.fromkeys(f"{time:%Y-%m-%d}" for time in rows.frame["time"].agg(["min", "max"]).dropna())
         facts.append(" to ".join(days))

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from movejax.errors import InputError
 from movejax.fitting.description.measures import number, state_name
 from movejax.fitting.description.portraits import Portrait
+from movejax.fitting.results.summary import INTERVAL_HEADINGS
 from movejax.report.captions import CAPTIONS
 from movejax.report.panels import Panel
 
 MOST_ROWS = 1000
 MOST_UNFOLDED = 40
-HEADINGS = {"se": "SE", "sd": "SD", "lower": "2.5%", "upper": "97.5%", "r_hat": "R-hat", "ess": "ESS"}
+HEADINGS = {"se": "SE", "sd": "SD", "r_hat": "R-hat", "ess": "ESS", **INTERVAL_HEADINGS}
 
 Plots = dict[str, Callable[[], list[Panel]]]
 
@@ -150,3 +152,8 @@ class Subject(ABC):
     @property
     def state_names(self) -> list[str]:
         return [state_name(label) for label in self.labels]
+
+
+def refuse_choice(subject: Subject) -> None:
+    if subject.data is not None or subject.track is not None:
+        raise InputError("data= and track= choose rows to decode, and this result has none. Leave them out.")

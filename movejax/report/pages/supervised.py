@@ -11,9 +11,8 @@ from movejax.fitting.description.decoded import Decoded
 from movejax.fitting.description.jitter import Jitter
 from movejax.fitting.description.measures import number, percent
 from movejax.models.rows import Rows
-from movejax.report.pages.custom import refuse_choice
 from movejax.report.pages.states import StatesSubject
-from movejax.report.pages.subject import Check, Level, Plots, Subject, Table
+from movejax.report.pages.subject import Check, Level, Plots, Subject, Table, refuse_choice
 from movejax.report.plots.scores import calibration_panel, confusion_panel, score_panel
 from movejax.tracks.wording import counted
 

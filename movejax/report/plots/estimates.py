@@ -33,7 +33,7 @@ def interval_panel(title: str, table: pd.DataFrame) -> Panel:
     return Panel(plain(title, 40), partial(_draw_intervals, table), height=height)
 
 
-def _intervals(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def interval_ends(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The estimates and the ends, with an angle's interval carried on past ±π."""
     estimate, lower, upper = (table[name].to_numpy(float) for name in ("estimate", "lower", "upper"))
     turn = 2 * np.pi * (lower > upper)
@@ -42,7 +42,7 @@ def _intervals(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def _draw_intervals(table: pd.DataFrame, axes: Axes) -> None:
     places = np.arange(len(table))
-    estimate, lower, upper = _intervals(table)
+    estimate, lower, upper = interval_ends(table)
     ink = axes.title.get_color()
     if len(table) > MOST_NAMED:
         firsts = places[:: 1 + len(places) // MOST_DRAWN]
@@ -96,7 +96,7 @@ def _draw_batch(members: dict[int | None, pd.DataFrame], axes: Axes) -> None:
             picks = np.unique(np.linspace(0, len(table) - 1, min(len(table), MOST_DRAWN)).round().astype(int))
             table, places = table.iloc[picks], 100 * (picks + 0.5) / max(len(table), 1)
         own = GREY if state is None else colour(state)
-        estimate, lower, upper = _intervals(table)
+        estimate, lower, upper = interval_ends(table)
         axes.hlines(places, lower, upper, own, alpha=0.7 if named else 0.2, rasterized=not named)
         axes.plot(estimate, places, "o", color=own, markersize=4 if named else 2, rasterized=not named)
     if named:
