@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint docs notebooks benchmarks lock
 
 demo: .venv/installed
 	$(BIN)/movejax demo
@@ -17,6 +17,15 @@ lint: .venv/developing
 	$(BIN)/ruff format --check .
 	$(BIN)/ty check movejax
 	$(BIN)/lint-imports
+
+docs: .venv/developing
+	$(BIN)/python -m zensical build --clean --strict
+
+notebooks: .venv/developing
+	$(BIN)/python notebooks/execute.py
+
+benchmarks: .venv/installed
+	$(BIN)/python -m benchmarks
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate --no-header \

@@ -5,11 +5,9 @@ cost. The switch is experimental, so it is kept to this module.
 """
 
 import functools
-import os
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -18,8 +16,7 @@ from jax.experimental.scheduling_groups import xla_metadata_call
 from jax.extend.core import get_opaque_trace_state
 
 from movejax.inference import devices
-
-CACHE_BYTES = 500_000_000
+from movejax.inference.cache import remembered
 
 # Within `batching.in_batches`, what takes a call in place of JAX.
 collector: ContextVar[Callable[..., Any] | None] = ContextVar("collector", default=None)
@@ -37,22 +34,6 @@ if jax.__version_info__ < (0, 11):  # later releases fuse a scatter without it, 
     _FUSED_OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 
-def configure_jax() -> None:
-    """Turn on float64 and, unless the user has set one, a private compilation cache."""
-    jax.config.update("jax_enable_x64", True)
-    if jax.config.jax_compilation_cache_dir is not None:  # ty: ignore[missing-attribute]
-        return
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "movejax"
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return  # a read-only home costs only time
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-    # JAX reads the whole cache's index at each write, so the many trivial programs are better left out.
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-
-
 class Compiled:
     """`jax.jit`, on the fused route where the function and the device allow it.
 
@@ -64,7 +45,11 @@ class Compiled:
         self.fused, self._inspected = True, False
         self._ordinary = jax.jit(function)
         self.as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
-        self._fused = jax.jit(self.as_one_call, compiler_options=_FUSED_OPTIONS)
+        self._function = function
+        self._fused = jax.jit(remembered(self.as_one_call, self), compiler_options=_FUSED_OPTIONS)
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self._function,)
 
     def __call__(self, *arguments: Any) -> Any:
         if get_opaque_trace_state() != _UNTRACED:

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+from movejax.collector import sparing_old_objects
 from movejax.errors import InputError
 
 IDLE_SECONDS = 120  # after which a process ends, and its compiled code with it
@@ -77,10 +78,7 @@ def as_finished(
                 count -= 1
                 submit(crew, task)
 
-    with ExitStack() as stack:
-        if not gc.get_freeze_count():  # else the collector keeps searching the libraries' many objects
-            gc.freeze()
-            stack.callback(gc.unfreeze)
+    with sparing_old_objects(), ExitStack() as stack:
         for crew in crews:
             if not crew.remote:
                 stack.enter_context(crew.executor)
