@@ -18,12 +18,13 @@ from movejax.fitting.fit import Method
 from movejax.fitting.progress import progress
 from movejax.fitting.results.fit import Fit
 from movejax.fitting.results.modes import with_modes
+from movejax.fitting.results.presentation import Presentable
 from movejax.fitting.results.summary import as_text
 from movejax.fitting.results.tables import COLUMNS
 from movejax.fitting.saving import Saveable
 from movejax.fitting.seeds import generator
 from movejax.inference.batching import MEMORY
-from movejax.inference.constraints import angle, wrap
+from movejax.inference.constraints import wrap
 from movejax.inference.devices import Devices
 from movejax.models.observations.latent_walk import is_latent
 from movejax.models.rows import Rows
@@ -104,7 +105,7 @@ class _Likeness:
 
 
 @dataclass(repr=False)
-class Bootstrap(Saveable, kind="bootstrap"):
+class Bootstrap(Presentable, Saveable, kind="bootstrap"):
     """Refits of simulated data.
 
     Attributes:
@@ -119,8 +120,7 @@ class Bootstrap(Saveable, kind="bootstrap"):
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """The fit's estimates, with the replicates' standard deviation, 95% percentile interval and bias."""
-        quantities = self.fit._quantities
-        is_angle = np.array([name in quantities and quantities[name][1] == angle for name in self.draws])
+        is_angle = self.draws.columns.isin(self.fit.angles)
         return _summary(self.fit.estimates["estimate"], self.draws.to_numpy(), is_angle)
 
     def derive(self, function: Callable[[Mapping[str, Any]], Any]) -> pd.Series:

@@ -13,10 +13,10 @@ from movejax.fitting.batch import plan
 from movejax.fitting.batch.outcomes import Outcome
 from movejax.fitting.batch.pieces import Pieces, Span, expected_rows, loaded, split
 from movejax.fitting.results.presentation import Presentable
-from movejax.fitting.results.tables import COLUMNS
+from movejax.fitting.results.summary import as_text
+from movejax.fitting.results.tables import COLUMNS, quantile_table
 from movejax.fitting.saving import Saveable
 from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
-from movejax.inference.constraints import angle, wrap
 from movejax.kernels.lanes import shortest_padding
 from movejax.models.model import Model
 from movejax.tracks.durations import Duration
@@ -154,14 +154,6 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         outcomes = {fields.pop("id"): Outcome(**fields) for fields in content["fits"]}
         return cls(model, data, step, split(model, data, step), outcomes)
 
-    def _quantiles(self, estimates: pd.DataFrame) -> pd.DataFrame:
-        """Those of an angle are taken round its circular mean."""
-        quantities = self[estimates.index[0]]._quantities
-        angles = [name for name in estimates if name in quantities and quantities[name][1] == angle]
-        centres = np.arctan2(np.sin(estimates[angles]).mean(), np.cos(estimates[angles]).mean())
-        quantiles = estimates.assign(**wrap(estimates[angles] - centres)).quantile([0.1, 0.5, 0.9])
-        return quantiles.assign(**wrap(quantiles[angles] + centres)).rename("{:.0%}".format)
-
     def _steps(self) -> list[str]:
         """Of the tracks that have rows of their own, unless the model is in real time."""
         model = self.model
@@ -180,13 +172,9 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         tally = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         lines = [f"{self.model!r}, fitted to each of {counted(len(table), 'track')}: {tally}"]
         if len(good):
-            shown = good if len(good) <= MOST_LISTED else self._quantiles(good)
-            lines += [
-                "",
-                shown.T.rename_axis(columns=None).to_string(
-                    float_format="{:.4g}".format, na_rep="-", col_space=10
-                ),
-            ]
+            angles = self[good.index[0]].angles
+            shown = good if len(good) <= MOST_LISTED else quantile_table(good, angles, [0.1, 0.5, 0.9])
+            lines += ["", as_text(shown.T)]
         troubles = table.loc[table["message"] != "Converged.", "message"]
         lines += [""] * bool(len(troubles))
         for message, count in Counter(troubles).most_common(MOST_LISTED):
