@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
 
-import jax
-
 from movejax.errors import InputError
 from movejax.fitting.custom import fit_custom
 from movejax.fitting.measurement.correction import rows_for
 from movejax.fitting.mixed import search_with_effects
 from movejax.fitting.results.fit import Fit
 from movejax.fitting.seeds import checked
-from movejax.inference.devices import Devices, find_devices
+from movejax.inference.devices import Devices, using
 from movejax.inference.optimisers import OPTIMISERS
 from movejax.models.custom.model import Custom
 from movejax.models.model import Model, by_name
@@ -52,9 +50,7 @@ def fit(
         InputError: If the data do not suit the model. A fit that does not converge is returned, and says so.
     """
     method = Method.checked(model, step, starts, start, seed, optimizer)
-    if device is None:
-        return method.fit(data)
-    with jax.default_device(find_devices(device)[0]):
+    with using(device):
         return method.fit(data)
 
 

@@ -112,7 +112,7 @@ def _explore(
     # A pilot fit has tried starts of its own, at a tenth of the cost.
     thrift = 1 if problem.specification.likelihood.process.simpler() is None else 2
     fewest, most = 6 * states // thrift**2, max(60, 16 * states) // thrift
-    if "readings" in problem.series.arrays:  # latent positions cost a hundred times as much
+    if problem.specification.likelihood.is_costly:
         thrift, fewest, most = 2, 2 * states, 6 * states
     if starts:
         fewest = most = starts

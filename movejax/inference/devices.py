@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -34,6 +35,11 @@ def find_devices(wanted: Devices) -> list[jax.Device]:
         raise InputError(
             f"There is no device {wanted!r}; JAX sees {found}. An NVIDIA GPU needs the extra `cuda`."
         ) from None
+
+
+def using(wanted: Devices) -> AbstractContextManager:
+    """Within it, compiled code runs on the first device that is wanted."""
+    return nullcontext() if wanted is None else jax.default_device(find_devices(wanted)[0])
 
 
 def on_cpu() -> bool:

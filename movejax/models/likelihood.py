@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -34,6 +34,21 @@ class Likelihood:
     process: Process
     layout: Layout
     states: int
+
+    is_costly: ClassVar[bool] = False  # so much so that a search should try few starts
+
+    @property
+    def comes_apart(self) -> bool:
+        """Whether long data can be evaluated in panels."""
+        return self.process.mixes(self.layout.blocks)
+
+    @property
+    def penalties(self) -> dict[str, float]:
+        """By parameter, the value near which a penalty of half its squared log ratio holds it."""
+        return {}
+
+    def unpenalised(self) -> Self:
+        return self
 
     def __call__(self, coefficients: Array, arrays: Arrays) -> tuple[Array, Array]:
         """The log-likelihood, and the fields of an `Occupancy`, stacked."""

@@ -77,9 +77,7 @@ def _in_turn(function: Callable[..., Any], likelihood: Likelihood, coefficients:
 def suited(likelihood: Likelihood, rows: int) -> Likelihood | Panelled:
     """The faster way to evaluate this likelihood on so many rows."""
     is_long = rows * likelihood.states > PANELS_FROM and devices.on_cpu()
-    # A subclass has a likelihood of its own, which does not come apart.
-    splits = is_long and type(likelihood) is Likelihood and likelihood.process.mixes(likelihood.layout.blocks)
-    return Panelled(likelihood) if splits else likelihood
+    return Panelled(likelihood) if is_long and likelihood.comes_apart else likelihood
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))

@@ -28,6 +28,7 @@ from movejax.models.plain_table import rows_of_table
 from movejax.models.rows import Rows
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.durations import Duration
+from movejax.tracks.meanings import named
 from movejax.tracks.wording import listed
 
 Data = Tracks | pd.DataFrame | str | os.PathLike
@@ -162,7 +163,11 @@ class Specification:
     def new_series(self, data: Data) -> Series:
         """Other data, at the training data's step and in its units."""
         step, training = self.training.step, self.training.tracks
-        if training is not None and not isinstance(data, Tracks):
+        # Where a model draws no positions, its simulations are plain tables.
+        is_plain = isinstance(data, pd.DataFrame) and not (
+            named(data.columns, "x", "longitude") or self.model.observation.needs_tracks(data.columns)
+        )
+        if training is not None and not (isinstance(data, Tracks) or is_plain):
             data = read_tracks(data)
         regrid = isinstance(data, Tracks) and not data.is_even and step is not None
         rows = as_rows(self.model, data, step if regrid else None)
@@ -172,9 +177,8 @@ class Specification:
                 f"Use regularize({self.training.step_text!r}) on the original fixes."
             )
         unit = self.likelihood.observation.unit(rows)
-        if unit != self.unit and (
-            None not in (unit, self.unit) or rows.geographic != self.training.geographic
-        ):
+        other_kind = rows.tracks is not None and rows.geographic != self.training.geographic
+        if unit != self.unit and (None not in (unit, self.unit) or other_kind):
             raise InputError(
                 f"The fit measures distance in {self.unit or 'planar units'}, but these tracks in "
                 f"{unit or 'planar units'}. Convert them to the coordinates of the fitted data."

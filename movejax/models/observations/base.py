@@ -31,6 +31,16 @@ class Observation(ABC):
         """Those that it observes."""
         return ()
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The columns that `sample` draws."""
+        return self.columns
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The columns that `sample` reads from its rows."""
+        return ()
+
     def needs_tracks(self, columns: Collection[str]) -> bool:
         """Whether a table with these columns must be read as tracks."""
         return lacks_geometry(self.columns, columns)
