@@ -1,29 +1,60 @@
-"""The manual's Python examples run."""
+"""The manual's examples run, and what it says of the code holds."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import movejax as mj
-from movejax.cli.demo import SEAL
 
 ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+# Some pages are run beside the tests whose data and compiled code they share. Any other is run below.
+SPOKEN_FOR = {
+    page
+    for path in ROOT.glob("tests/**/test_*.py")
+    for page in re.findall(r'\bexamples\(\s*"(docs/[\w-]+\.md)"', path.read_text(encoding="utf-8"))
+}
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{n}.md" for n in ("models", "formulas", "fitting", "extending"))]
-)
-def test_examples_run(page, tmp_path, monkeypatch):
-    rng, frame = (
-        np.random.default_rng(0),
-        mj.simulate(mj.HMMM(2), SEAL, 500, 2, step="6h", lonlat=(-60, 44)).frame,
+@pytest.fixture(scope="module")
+def fit():
+    return mj.fit(mj.HMMM(2), ROOT / "docs/seal.csv", step="6h")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in PAGES[page] and page not in SPOKEN_FOR])
+def test_examples_run(page, examples, fit):
+    assert examples(page, fit=fit)["fit"].converged
+
+
+def test_getting_started_shows_what_its_examples_give(examples):
+    fit, page = examples("docs/index.md")["fit"], PAGES["docs/index.md"]
+    shown = [
+        re.search(rf"^{re.escape(name)} +(.*)", page, re.MULTILINE)[1].split() for name in fit.estimates.index
+    ]
+    np.testing.assert_allclose(np.array(shown, float), fit.estimates, rtol=5e-3)
+    assert f"{fit.loglik:,.3f}" in page
+    assert all(Path(name).exists() for name in ("results/report.html", "results/states.csv", "overview.png"))
+
+
+def test_checking_a_fit_writes_its_report_and_map(examples, fit, tmp_path):
+    examples("docs/checking.md", fit=fit)
+    assert {path.name for path in tmp_path.iterdir()} == {"seal.csv", "report.html", "map.pdf"}
+
+
+def test_every_page_is_in_the_site_and_the_readme():
+    sections = tomllib.loads((ROOT / "zensical.toml").read_text(encoding="utf-8"))["project"]["nav"]
+    in_site = {f"docs/{page}" for section in sections for pages in section.values() for page in pages}
+    in_readme = set(re.findall(r"^\| \[.*?\]\((.*?)\)", PAGES["README.md"], re.MULTILINE))
+    assert in_site == in_readme == PAGES.keys() - {"README.md"}
+
+
+def test_the_api_page_lists_every_public_name():
+    assert sorted(re.findall(r"^::: movejax\.(\w+)$", PAGES["docs/api.md"], re.MULTILINE)) == sorted(
+        mj.__all__
     )
-    frame = frame.assign(temp=rng.normal(5, 3, 1000), depth=rng.gamma(4, 3, 1000))
-    frame.rename(columns={"x": "lon", "y": "lat"}).to_csv(tmp_path / "seal.csv", index=False)
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    tracks = mj.read_tracks("seal.csv")
-    exec("\n".join(examples), {"mj": mj, "tracks": tracks, "other_tracks": tracks})

@@ -1,8 +1,6 @@
 """Fits to fixes with error. The data are of one size throughout, so that little is compiled."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,13 +176,10 @@ def test_fastloc_outliers_end_beside_their_neighbours(fit, shared):
         assert np.abs(offsets(corrected, places(table)[[row - 1, row + 1]])[0]).max() < 10
 
 
-def test_the_manual_runs(tracks, tmp_path, monkeypatch):
+def test_the_manual_runs(tracks, examples, tmp_path):
     frame = tracks[1].frame[["id", "time", "x", "y", "lc"]]
     frame.rename(columns={"x": "lon", "y": "lat"}).to_csv(tmp_path / "argos.csv", index=False)
-    page = (Path(__file__).parents[1] / "docs/errors.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    names = examples("docs/errors.md")
     assert names["fit"].converged and len(names["fits"]) == 3
 
 

@@ -1,8 +1,5 @@
 """Random effects in custom models, against exact marginal likelihoods, quadrature and TMB."""
 
-import re
-from pathlib import Path
-
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -246,9 +243,3 @@ def test_an_effect_with_no_density_is_refused():
     model = mj.Custom(lambda p, y: norm.logpdf(y, p["u"][:2]).sum(), {"u": mj.random(np.zeros(3))})
     with pytest.raises(mj.InputError, match=r"no curvature in the random effects 'u\[3\]'"):
         mj.fit(model, Y[:2])
-
-
-def test_the_manuals_examples_run():
-    text = (Path(__file__).parents[1] / "docs/custom.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names := {"mj": mj})
-    assert names["fit"].converged

@@ -1,8 +1,6 @@
 """Fits with random effects and smooths: against hmmTMB, and what users do next."""
 
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -114,13 +112,8 @@ def test_simulation_takes_the_fitted_individuals_and_then_new_ones(fit):
     )
 
 
-def test_the_manuals_example_runs(fit):
-    page, names = (
-        (Path(__file__).parents[1] / "docs/random-effects.md").read_text(encoding="utf-8"),
-        {"mj": mj},
-    )
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["fit"].loglik == fit.loglik
+def test_the_manuals_example_runs(fit, examples):
+    assert examples("docs/random-effects.md")["fit"].loglik == fit.loglik
 
 
 def test_a_saved_fit_keeps_its_effects(fit, tmp_path):

@@ -87,9 +87,9 @@ def test_a_mistake_in_a_transition_function_is_explained(transitions, message):
         mj.fit(mj.HMM(2, OBSERVE, transitions=transitions, parameters={"a": mj.unit(0.1)}), DATA)
 
 
-def example(page, heading, **names):
+def example(heading, **names):
     """Runs the first example after a heading of the manual."""
-    text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8").split(heading)[1]
+    text = (Path(__file__).parents[1] / "docs/custom.md").read_text(encoding="utf-8").split(heading)[1]
     code = text.split("```python\n")[1].split("```")[0]
     assert len(code.splitlines()) < 30
     exec(code, names := {"mj": mj, **names})
@@ -102,7 +102,7 @@ def within_errors(fit, truth):
 
 
 def test_the_manual_finds_the_central_place():
-    fit = example("extending.md", "### Attraction to a central place")["den"]
+    fit = example("### Attraction to a central place")["den"]
     homing = fit.estimates["estimate"][["pull[1]", "pull[2]"]].argmax() + 1
     assert within_errors(fit, {"den_x": 10, "den_y": -5, f"pull[{homing}]": 0.4, f"sd[{3 - homing}]": 2})
 
@@ -113,12 +113,12 @@ def test_the_manual_recovers_autoregressive_steps():
     for level in 2.5 * states + 0.2 * temp[1 : len(states) + 1]:
         logs.append(rng.normal(level + 0.4 * (logs[-1] - level), 0.3))
     steps = pd.DataFrame({"step": np.exp(logs), "temp": temp[: len(logs)]})
-    fit = example("extending.md", "### An autoregressive step length", tracks=steps)["steps"]
+    fit = example("### An autoregressive step length", tracks=steps)["steps"]
     assert within_errors(fit, {"memory[1]": 0.4, "level[2].intercept": 2.5, "level[1].temp": 0.2})
 
 
 def test_the_manual_smooths_a_random_walk():
-    names = example("extending.md", "## A state-space random walk")
+    names = example("### A state-space random walk")
     fit, truth = names["walk"], names["truth"].ravel()
     assert within_errors(fit, {"speed": 1.5, "error": 3})
     assert 0.92 < ((fit.effects["lower"] < truth) & (truth < fit.effects["upper"])).mean() < 0.98

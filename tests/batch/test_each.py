@@ -1,8 +1,6 @@
 """`fit_each` against single fits."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -189,11 +187,8 @@ def test_an_interrupted_batch_resumes_but_never_with_old_results(tracks, fits, t
         assert len(fitted) == 10
 
 
-def test_the_manual_runs(tracks, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/batches.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {"mj": mj, "tracks": tracks}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+def test_the_manual_runs(tracks, examples):
+    names = examples("docs/batches.md", tracks=tracks)
     pure, found, singles = names["pure"], names["found"], names["fits"].estimates
     assert found.converged.all()
     assert names["logliks"] == pytest.approx(found.loglik)

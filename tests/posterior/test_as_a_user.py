@@ -1,8 +1,6 @@
 """The manual's examples, and `movejax fit --bayes`."""
 
-import re
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -31,11 +29,9 @@ def run(monkeypatch, capsys, tmp_path, tracks):
     return run
 
 
-def test_the_manuals_examples_run(tracks):
-    page = (Path(__file__).parents[2] / "docs/posteriors.md").read_text(encoding="utf-8")
-    names = {"mj": mj, "tracks": tracks}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["posterior"].converged
+def test_the_manuals_examples_run(tracks, examples):
+    mj.write_tracks(tracks.frame.rename(columns={"x": "lon", "y": "lat"}), "seal.csv")  # shares compiled code
+    assert examples("docs/posteriors.md", tracks=tracks)["posterior"].converged
 
 
 def test_the_command_writes_draws_under_the_given_prior(run):

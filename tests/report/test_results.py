@@ -2,7 +2,6 @@
 
 import html
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -186,11 +185,3 @@ def test_a_report_replaces_nothing_but_a_page(seal, tmp_path):
     with pytest.raises(mj.InputError, match=r"ends in \.html"):
         seal.report(tmp_path / "seal.csv")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["data"]
-
-
-def test_the_manuals_examples_run(seal, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/report.md").read_text(encoding="utf-8")
-    names = {"mj": mj, "fit": seal, "other_tracks": seal.simulate(1000)}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert {path.name for path in tmp_path.iterdir()} == {"report.html", "map.pdf"}

@@ -1,8 +1,6 @@
 """A loaded fit gives what the fit gave, to the last digit."""
 
 import json
-import re
-from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -125,11 +123,9 @@ def test_a_term_that_comes_out_differently_is_refused(fit, path):
         mj.load(path)
 
 
-def test_the_manuals_examples_run(fit, tmp_path, monkeypatch):
+def test_the_manuals_examples_run(fit, examples, tmp_path):
     pytest.importorskip("pyogrio")
-    page = (Path(__file__).parents[2] / "docs/saving.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {"mj": mj, "fit": fit})
+    examples("docs/saving.md", fit=fit)
     assert {"seal.json", "states.gpkg", "states.geojson"} <= {path.name for path in tmp_path.iterdir()}
 
 

@@ -1,9 +1,7 @@
 """`mj.evaluate`, the commands, and the manual's page."""
 
 import json
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -143,13 +141,10 @@ def test_train_decode_and_evaluate_from_the_shell(labelled, unseen, monkeypatch,
     assert (status, "no column 'state'" in err) == (2, True)
 
 
-def test_the_manuals_examples_run(fleet, monkeypatch, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/supervised.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
+def test_the_manuals_examples_run(fleet, examples):
     frame = fleet(trips=4, minutes=90).frame.rename(columns={"boat": "vessel"})
     frame["depth"] = np.random.default_rng(0).gamma(4, 5, len(frame))
     frame.to_csv("observed.csv", index=False)
     frame.drop(columns="behaviour").to_csv("fleet.csv", index=False)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    names = examples("docs/supervised.md")
     assert names["table"]["accuracy"].min() > 0.7
