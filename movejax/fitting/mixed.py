@@ -73,7 +73,7 @@ def _climbs(
         # Left out, such effects can be mimicked by the states, which then tell individuals or seasons apart.
         rng, surface = np.random.default_rng(seed), plain.surface
         count = max(FURTHER_STARTS, (starts or 0) // 4)
-        points = [plain.first_start(given), *(plain.random_start(rng) for _ in range(count - 1))]
+        points = [plain.first_start(given), *plain.random_starts(rng, count - 1)]
         rough = np.diag(1 / surface.information)
         origins += [
             (np.asarray(surface.coordinates.chart.coefficients(jnp.asarray(point))), rough)

@@ -31,7 +31,7 @@ def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[
         return {}
     pilot = Problem(_with_process(model, simpler), copy.copy(problem.series.rows))
     surface, rng = pilot.preview() or pilot.surface, np.random.default_rng(0)
-    points = [pilot.first_start({}), *(pilot.random_start(rng) for _ in range(2 * len(model.states.labels)))]
+    points = [pilot.first_start({}), *pilot.random_starts(rng, 2 * len(model.states.labels))]
     climbs = sound(pilot, together([partial(surface.climb, point, tolerance=ROUGHLY) for point in points]))
     if not climbs:
         return {}

@@ -37,6 +37,7 @@ class Search(NamedTuple):
 def search(
     problem: Problem, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
 ) -> Search:
+    problem.surface.prepare()
     first = problem.first_start(given or pilot_values(problem, _sound))
     climbs, tried = _from_starts(problem, first, starts, seed, optimizer)
     while leaders := _leaders(_sound(problem, climbs) or climbs, 5 * RIVAL):
@@ -129,7 +130,7 @@ def _explore(
                 if len(climbs) < fewest
                 else min(most - len(climbs), 4)
             )
-            points = [problem.random_start(rng) for _ in range(count)]
+            points = problem.random_starts(rng, count)
             climbs += map(in_order, together([partial(surface.climb, point, optimizer) for point in points]))
             bar.update(count)
     return climbs

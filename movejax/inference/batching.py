@@ -81,26 +81,37 @@ def _answer(calls: list[Call], memory: int) -> list:
         alike[function, tree, shapes][index] = leaves
     for (function, tree, _), group in alike.items():
         try:
-            results = _stacked(function, tree, list(group.values()), memory)
+            results = _as_one(function, tree, list(group.values()), memory)
         except Exception as error:  # for the jobs to deal with, as if each had made its own call
             results = [error] * len(group)
         answers.update(zip(group, results, strict=True))
     return [answers[index] for index in range(len(calls))]
 
 
-def _stacked(function: Compiled, tree: Any, calls: list[list], memory: int) -> list:
-    size, in_turn = sum(getattr(leaf, "nbytes", 8) for leaf in calls[0]), devices.on_cpu()
-    width = CPU_WIDTH * (size <= CPU_BYTES) if in_turn else _width(len(calls), memory / size / WORKING_MEMORY)
-    if width < 2 or any(jnp.issubdtype(jnp.result_type(leaf), jax.dtypes.prng_key) for leaf in calls[0]):
+def _as_one(function: Compiled, tree: Any, calls: list[list], memory: int) -> list:
+    is_large = devices.on_cpu() and sum(getattr(leaf, "nbytes", 8) for leaf in calls[0]) > CPU_BYTES
+    if is_large or any(jnp.issubdtype(jnp.result_type(leaf), jax.dtypes.prng_key) for leaf in calls[0]):
         return [function.now(*tree.unflatten(leaves)) for leaves in calls]
-    run, results = compiled(_in_turn if in_turn else _side_by_side, function), []
-    for first in range(0, len(calls), width):
-        some = calls[first : first + width]
-        stacks = [np.array(leaves) for leaves in zip(*some, *some[:1] * (width - len(some)), strict=True)]
-        leaves, result_tree = jax.tree.flatten(run.now(len(some), tree.unflatten(stacks)))
-        leaves = [np.asarray(leaf) for leaf in leaves]
+    results, most = [], CPU_WIDTH if devices.on_cpu() else len(calls)
+    for first in range(0, len(calls), most):
+        some = calls[first : first + most]
+        stacks = tree.unflatten([np.array(leaves) for leaves in zip(*some, strict=True)])
+        leaves, result_tree = jax.tree.flatten(stacked(function, stacks, memory))
         results += [result_tree.unflatten([leaf[call] for leaf in leaves]) for call in range(len(some))]
     return results
+
+
+def stacked(function: Compiled, arguments: tuple, memory: int) -> Any:
+    """The function on each entry along the arguments' first axis, with its results stacked in NumPy."""
+    stacks, tree = jax.tree.flatten(arguments)
+    count, size, in_turn = len(stacks[0]), sum(stack[0].nbytes for stack in stacks), devices.on_cpu()
+    width = CPU_WIDTH if in_turn else _width(count, memory / size / WORKING_MEMORY)
+    run, results = compiled(_in_turn if in_turn else _side_by_side, function), []
+    for first in range(0, count, width):
+        taken = min(width, count - first)
+        picks = slice(first, first + width) if taken == width else first + np.arange(width) % taken
+        results.append(run.now(taken, tree.unflatten([stack[picks] for stack in stacks])))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
 def _width(calls: int, most: float) -> int:

@@ -5,6 +5,7 @@ cost. The switch is experimental, so it is kept to this module.
 """
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.experimental.scheduling_groups import xla_metadata_call
 from jax.extend.core import get_opaque_trace_state
 
@@ -32,6 +34,8 @@ _FUSED_OPTIONS = {
 }
 if jax.__version_info__ < (0, 11):  # later releases fuse a scatter without it, and refuse the option
     _FUSED_OPTIONS["xla_cpu_use_fusion_emitters"] = False
+if "xla_backend_optimization_level" not in os.environ.get("XLA_FLAGS", ""):
+    _FUSED_OPTIONS["xla_backend_optimization_level"] = 1  # compiles a fifth sooner than 3, and runs as fast
 
 
 class Compiled:
@@ -46,6 +50,7 @@ class Compiled:
         self._ordinary = jax.jit(function)
         self.as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
         self._function = function
+        self._prepared: set[tuple] = set()
         self._fused = jax.jit(remembered(self.as_one_call, self), compiler_options=_FUSED_OPTIONS)
 
     def __reduce__(self) -> tuple:
@@ -57,16 +62,30 @@ class Compiled:
         collect = collector.get()
         return collect(self, arguments) if collect else self.now(*arguments)
 
+    def prepare(self, *arguments: Any) -> None:
+        """Where there is a core to spare, begin compiling there for a later call with such arguments."""
+        if devices.cores() == 1:
+            return
+        shapes = tuple([np.shape(leaf) for leaf in jax.tree.leaves(arguments)])
+        if shapes not in self._prepared and self._fuses(arguments):
+            self._prepared.add(shapes)
+            devices.aside(self._fused.lower(*arguments).compile)
+
     def now(self, *arguments: Any) -> Any:
         """The call itself, which joins no batch."""
-        if not self._inspected and devices.on_cpu():
-            self.fused, self._inspected = not _UNFUSABLE.search(self._fused.lower(*arguments).as_text()), True
-        if self.fused and devices.on_cpu():
+        if self._fuses(arguments):
             try:
                 return self._fused(*arguments)[0]
             except jax.errors.JaxRuntimeError:
                 self.fused = False
         return self._ordinary(*arguments)
+
+    def _fuses(self, arguments: tuple) -> bool:
+        if not devices.on_cpu():
+            return False
+        if not self._inspected:
+            self.fused, self._inspected = not _UNFUSABLE.search(self._fused.lower(*arguments).as_text()), True
+        return self.fused
 
     def _anchored(self, *arguments: Any) -> tuple[Any, jax.Array]:
         """XLA aborts the process if it optimises away all uses of an argument, so each is given one more.

@@ -65,12 +65,12 @@ class Coordinates:
         self.chart = Chart(affine, self.members[self._polar])
 
     def point(self, coefficients: np.ndarray) -> np.ndarray:
-        """The point whose coefficients are nearest to these."""
-        planar = coefficients - self._offset
+        """The point whose coefficients are nearest to these; for a matrix, a point for each row."""
+        planar = (coefficients - self._offset).T
         angles, radii = self._polar
-        length = np.logaddexp(0, coefficients[radii])
+        length = np.logaddexp(0, coefficients.T[radii])
         planar[angles], planar[radii] = length * np.cos(planar[angles]), length * np.sin(planar[angles])
-        return self._encoder @ planar
+        return planar.T @ self._encoder.T
 
     def mean(self, by_coefficient: np.ndarray) -> np.ndarray:
         """For each axis of the point, the mean over the coefficients that it stands for."""

@@ -1,7 +1,7 @@
 """What the gradient and the Hessian say: whether a point is a maximum, and how well it is determined."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,20 +18,21 @@ NEGLIGIBLE_GAIN = 1e-5
 
 
 class Curvature:
-    """The shape of the negative log-likelihood around a point."""
+    """The shape of the negative log-likelihood around a point, or with leading axes around each of many."""
 
     def __init__(self, gradient: np.ndarray, hessian: np.ndarray) -> None:
-        self.finite = bool(np.isfinite(hessian.sum() + gradient.sum()))
-        if not self.finite:
-            gradient, hessian = np.zeros_like(gradient), np.zeros_like(hessian)
+        finite = np.isfinite(hessian.sum((-2, -1)) + gradient.sum(-1))
+        if not finite.all():
+            gradient, hessian = (
+                np.where(finite[..., None], gradient, 0),
+                np.where(finite[..., None, None], hessian, 0),
+            )
         self.values, self.directions = np.linalg.eigh(hessian)
         self._sizes = np.maximum(np.abs(self.values), FLAT)
-        self.gain = float(((gradient @ self.directions) ** 2 / self._sizes).sum()) / 2
-        self.concave = bool(len(self.values) and self.values[0] < -FLAT)
-
-    @property
-    def is_maximum(self) -> bool:
-        return self.finite and not self.concave and self.gain < NEGLIGIBLE_GAIN
+        gain = np.vecdot((gradient[..., None, :] @ self.directions)[..., 0, :] ** 2, 0.5 / self._sizes)
+        concave = self.values.min(-1, initial=0) < -FLAT
+        self.finite, self.gain, self.concave = _plain(finite), _plain(gain), _plain(concave)
+        self.is_maximum = _plain(finite & ~concave & (gain < NEGLIGIBLE_GAIN))
 
     @property
     def is_clear(self) -> bool:
@@ -58,13 +59,21 @@ class Spread(NamedTuple):
     def undetermined(self) -> np.ndarray:
         """True for quantities that move along a flat direction, or whose moves are NaN."""
         squares = self.moves**2
-        return ~(squares @ (self.curvatures <= FLAT) <= 1e-6 * squares.sum(1))
+        return ~(np.vecdot(squares, self.curvatures[..., None, :] <= FLAT) <= 1e-6 * squares.sum(-1))
 
     @property
     def standard_errors(self) -> np.ndarray:
         """By the delta method; NaN where undetermined."""
-        variances = self.moves**2 @ (1 / np.where(self.curvatures > FLAT, self.curvatures, np.inf))
-        return np.where(self.undetermined, np.nan, np.sqrt(variances))
+        curved = self.curvatures > FLAT
+        errors = np.sqrt(
+            np.vecdot(self.moves**2, 1 / np.where(curved, self.curvatures, np.inf)[..., None, :])
+        )
+        return errors if curved.all() else np.where(self.undetermined, np.nan, errors)
+
+
+def _plain(value: np.ndarray) -> Any:
+    """A Python number, unless there are many."""
+    return value if value.ndim else value.item()
 
 
 def wald_table(

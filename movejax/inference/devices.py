@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from functools import cache
@@ -74,6 +74,10 @@ def on_cores(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     if len(jobs) == 1 or cores() == 1:
         return [job() for job in jobs]
     return list(_pool(cores()).map(confined, jobs, [_chosen()] * len(jobs)))
+
+
+def aside(job: Callable[[], Result]) -> Future[Result]:
+    return _pool(cores()).submit(job)
 
 
 @cache

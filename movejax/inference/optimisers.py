@@ -38,8 +38,10 @@ class Descent(NamedTuple):
 
     @classmethod
     def begin(cls, start: Any, inverse: Any) -> Self:
-        nowhere, zeros = Minimum(start, np.float64(np.inf), None, np.int64(0)), np.zeros(len(start))
-        return cls(nowhere, zeros, inverse, zeros, np.float64(0), np.False_)
+        """Leading axes of `start` make a stack of descents."""
+        zero, zeros = np.zeros(start.shape[:-1]), np.zeros(start.shape)
+        nowhere = Minimum(start, zero + np.inf, None, zero.astype(int))
+        return cls(nowhere, zeros, inverse, zeros, zero, zero.astype(bool))
 
     @property
     def trial(self) -> Any:

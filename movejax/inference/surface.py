@@ -54,11 +54,13 @@ class Summit(NamedTuple):
 
     @classmethod
     def of(cls, climb: Climb, derivatives: np.ndarray) -> Self:
-        size, reported = len(climb.point), len(climb.point) + len(climb.coefficients)
-        values, slopes = derivatives[:, 0], derivatives[:, 1:]
-        curvature = Curvature(values[:size], slopes[:size])
-        spreads = curvature.spread(slopes[reported:]), curvature.spread(slopes[size:reported])
-        return cls(climb, curvature, values[reported:], *spreads)
+        """Of one climb, or of a stack of them."""
+        size = climb.point.shape[-1]
+        reported = size + climb.coefficients.shape[-1]
+        values, slopes = derivatives[..., 0], derivatives[..., 1:]
+        curvature = Curvature(values[..., :size], slopes[..., :size, :])
+        spreads = curvature.spread(slopes[..., reported:, :]), curvature.spread(slopes[..., size:reported, :])
+        return cls(climb, curvature, values[..., reported:], *spreads)
 
 
 @dataclass
@@ -108,6 +110,12 @@ class Surface:
 
     def derivatives(self, point: np.ndarray) -> np.ndarray:
         return np.asarray(compiled(derivatives, self.likelihood)(point, self.coordinates.chart, self.data))
+
+    def prepare(self) -> None:
+        """The Hessian takes longest to compile, and can do so while the climb does."""
+        if type(self).derivatives is Surface.derivatives:
+            point = np.zeros(self.coordinates.size)
+            compiled(derivatives, self.likelihood).prepare(point, self.coordinates.chart, self.data)
 
     def settle(self, climb: Climb) -> Summit:
         """Examine a climb. If it is not clearly a maximum, go on with the exact Hessian, then with L-BFGS."""

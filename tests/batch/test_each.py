@@ -10,7 +10,7 @@ from jax.scipy.stats import norm
 from pandas.testing import assert_frame_equal
 
 import movejax as mj
-from movejax.fitting.batch import each, plan
+from movejax.fitting.batch import each, outcomes, plan
 from movejax.inference import batching, compiling, devices
 
 
@@ -119,11 +119,19 @@ def test_custom_models_take_a_data_set_each():
     )
 
 
-def test_the_accelerator_route_agrees_and_drops_finished_fits(tracks, fits, monkeypatch):
-    sizes, stacked = [], batching._stacked
+@pytest.mark.parametrize("has_shortcut", [True, False])
+def test_the_accelerator_route_agrees_and_drops_finished_fits(tracks, fits, has_shortcut, monkeypatch):
+    sizes, stacked = [], batching.stacked
+
+    def spy(function, arguments, memory):
+        sizes.append(len(arguments[-1]["starts"]))
+        return stacked(function, arguments, memory)
+
+    if not has_shortcut:
+        monkeypatch.setattr(outcomes, "clear_tops", lambda *_: None)
     monkeypatch.setattr(devices, "on_cpu", lambda: False)
     monkeypatch.setattr(batching, "_width", lambda *_: 16)
-    monkeypatch.setattr(batching, "_stacked", lambda *given: sizes.append(len(given[2])) or stacked(*given))
+    monkeypatch.setattr(batching, "stacked", spy)
     assert_frame_equal(mj.fit_each(mj.HMMM(2), tracks, starts=1).estimates, fits.estimates, rtol=1e-6)
     assert sizes[0] == 10 > min(sizes)
 

@@ -72,7 +72,7 @@ def fit_chunk(
 def _outcomes(method: Method, pieces: Pieces, memory: int) -> Outcomes:
     spans = {name: piece for name, piece in pieces.items() if isinstance(piece, Span)}
     tops = clear_tops(method, spans, memory) if shortest_padding.get() else None
-    outcomes = _at_tops(tops) if tops else {}
+    outcomes = _at_tops(tops) if tops and tops.by_name else {}
     rest = [name for name in pieces if name not in outcomes]
     summits = defaultdict(dict)
     attempts = in_batches([partial(_attempt, method, pieces[name]) for name in rest], memory)

@@ -146,7 +146,7 @@ def _fitted(grid: Tracks, rng: np.random.Generator) -> tuple[Problem, Climb]:
         raise InputError(
             f"Cannot correct the positions. {cause} To take them as exact, give error=None."
         ) from None
-    starts = problem.first_start({}), problem.random_start(rng)
+    starts = problem.first_start({}), *problem.random_starts(rng, 1)
     climbs = [problem.surface.climb(start, tolerance=ROUGHLY) for start in starts]
     return problem, max(climbs, key=lambda climb: climb.loglik)
 

@@ -1,5 +1,6 @@
 """The HMMM's observation model: each displacement is the last one, turned and shrunk, plus noise."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,8 @@ from movejax.models.parameters.blocks import Axis, Block
 from movejax.models.parameters.layout import Values
 from movejax.models.rows import Rows
 from movejax.tracks.geometry import degree_displacements, walk
+
+NOWHERE = complex(np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,12 @@ class CorrelatedWalk(Observation):
             degree_displacements(*rows.positions, rows.starts) if in_degrees else rows.displacements
         )
         unknown = np.isnan(previous)
-        move = move if self.scores_first_step else np.where(unknown, previous, move)
-        return {"move": move, "previous": np.where(np.isnan(move), move, np.where(unknown, 0, previous))}
+        move, previous = move.copy(), previous.copy()
+        if not self.scores_first_step:
+            move[unknown] = NOWHERE
+        previous[unknown] = 0
+        previous[np.isnan(move)] = NOWHERE
+        return {"move": move, "previous": previous}
 
     def unit(self, rows: Rows) -> str | None:
         return "degrees" if self.in_degrees and rows.geographic else rows.unit
@@ -74,10 +81,10 @@ class CorrelatedWalk(Observation):
             )
 
     def arrays(self, observed: Observed) -> dict[str, np.ndarray]:
-        move, previous = observed["move"], observed["previous"]
-        seen = ~np.isnan(move)
-        parts = np.array([move.real, move.imag, previous.real, previous.imag])
-        return {"moves": np.where(seen, parts, 0), "moves seen": seen}
+        seen = ~np.isnan(observed["move"])
+        parts = _parts(observed)
+        parts[:, (~seen).nonzero()[0]] = 0
+        return {"moves": parts, "moves seen": seen}
 
     def log_density(self, values: Values, arrays: Mapping[str, Array]) -> Array:
         east, north, last_east, last_north = arrays["moves"]
@@ -91,25 +98,23 @@ class CorrelatedWalk(Observation):
 
     def features(self, observed: Observed) -> np.ndarray:
         move, previous = observed["move"], observed["previous"]
-        size = _square(move) + _square(previous)
+        size = (move * move.conj() + previous * previous.conj()).real
         seen = size[size >= 0]
-        size += 0.2 * seen.sum() / max(len(seen), 1) + 1e-300
+        size = size + (0.2 * seen.sum() / max(len(seen), 1) + 1e-300)
         turn = move * previous.conj()
         return np.array(
             [-turn.real / size, turn.imag / size, *([np.log(size)] if self.sigma_by_state else [])]
         )
 
     def start(self, observed: Observed, members: np.ndarray) -> dict[str, np.ndarray]:
-        move, previous, weights = observed["move"], observed["previous"], members + 1e-6
-        if (missing := np.isnan(move)).any():
-            move, previous, weights = move[~missing], previous[~missing], weights[:, ~missing]
-        product = move * previous.conj()
-        slope = (weights @ product.real + 1j * (weights @ product.imag)) / (weights @ _square(previous))
-        errors = move - slope[:, None] * previous
-        squares = np.array([np.vecdot(weights, errors.real**2), np.vecdot(weights, errors.imag**2)])
-        counts = weights.sum(1)
+        parts = _parts(observed)
+        if np.isnan(parts[0].sum()):
+            parts, members = (own[:, ~np.isnan(parts[0])] for own in (parts, members))
+        weights = members + 1e-6
+        products = ((weights[:, None] * parts).reshape(4 * len(weights), -1) @ parts.T).reshape(-1, 4, 4)
+        gamma, theta, *squares = np.array([_regression(*own) for own in products.tolist()]).T
+        squares, counts = np.array(squares), weights.sum(1)
         sigma = np.sqrt(squares / counts if self.sigma_by_state else squares.sum(1) / counts.sum())
-        gamma, theta = np.minimum(np.maximum(np.abs(slope), 0.05), 0.85), np.arctan2(slope.imag, slope.real)
         return {"gamma": gamma, "theta": theta, "sigma_x": sigma[0], "sigma_y": sigma[1]}
 
     def cumulative(self, values: HostValues, observed: Observed) -> dict[str, Cumulative]:
@@ -131,6 +136,15 @@ def _multiplier(values: HostValues) -> np.ndarray:
     return values["gamma"] * np.exp(1j * values["theta"])
 
 
-def _square(move: np.ndarray) -> np.ndarray:
-    """Of its length; several times quicker than through `abs`."""
-    return move.real**2 + move.imag**2
+def _parts(observed: Observed) -> np.ndarray:
+    move, previous = observed["move"], observed["previous"]
+    return np.array([move.real, move.imag, previous.real, previous.imag])
+
+
+def _regression(*products: list[float]) -> tuple[float, float, float, float]:
+    """γ, θ and the squared errors along x and y, from the sums of products of the `_parts`."""
+    (xx, _, xu, xv), (_, yy, yu, yv), (_, _, uu, uv), (_, _, _, vv) = products
+    cos, sin = (xu + yv) / (uu + vv or math.nan), (yu - xv) / (uu + vv or math.nan)
+    along_x = xx - 2 * (cos * xu - sin * xv) + cos * cos * uu - 2 * cos * sin * uv + sin * sin * vv
+    along_y = yy - 2 * (sin * yu + cos * yv) + sin * sin * uu + 2 * cos * sin * uv + cos * cos * vv
+    return min(max(math.hypot(cos, sin), 0.05), 0.85), math.atan2(sin, cos), along_x, along_y

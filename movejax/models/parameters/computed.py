@@ -31,7 +31,7 @@ class ComputedBlock(SimplexBlock):
         return np.ones(self.shape, bool)
 
     def predictors(self, values: np.ndarray) -> np.ndarray:
-        return np.zeros(self.shape)
+        return np.zeros_like(values)
 
     def computed(self, inputs: Mapping[str, Array], design: Mapping[str, Array]) -> Array:
         """The linear predictors, from the inputs' values and the design's columns."""

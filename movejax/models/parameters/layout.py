@@ -191,9 +191,17 @@ class Layout:
 
     def flatten(self, values: Mapping[str, Any]) -> np.ndarray:
         """For each coefficient, the predictor of its entry at these values; not finite if out of range."""
+        return self.flatten_each([values])[0]
+
+    def flatten_each(self, values: Sequence[Mapping[str, Any]]) -> np.ndarray:
         with np.errstate(all="ignore"):
-            links = [b.predictors(np.asarray(values[name], float)).ravel() for name, b in self.blocks.items()]
-        return np.append(np.concatenate(links)[self.owners], np.zeros(len(self.effects.scales)))
+            links = [
+                block.predictors(np.array([own[name] for own in values], float)).reshape(len(values), -1)
+                for name, block in self.blocks.items()
+            ]
+        flat = np.zeros((len(values), self.size))
+        flat[:, : len(self.owners)] = np.concatenate(links, 1).take(self.owners, 1)
+        return flat
 
     def permuted(self, coefficients: np.ndarray, order: np.ndarray) -> np.ndarray | None:
         """With state `order[k]` as state k, or None if a block tells those states apart."""
