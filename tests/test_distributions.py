@@ -111,7 +111,7 @@ def test_circular_density_cdf_and_sampler(distribution, parameters, density):
     y = draws(distribution, parameters)
     np.testing.assert_allclose(np.exp(log_density(distribution, parameters, y)), density(y), rtol=1e-9)
     areas = [integrate.quad(density, -np.pi, end, points=[min(y.mean(), end)])[0] for end in y[:8]]
-    np.testing.assert_allclose(distribution.cdf(y[:8], **parameters), areas, atol=1e-6)
+    np.testing.assert_allclose(distribution.cdf(y[:8], **parameters), areas, atol=1e-8)
     assert stats.kstest(distribution.cdf(y, **parameters), "uniform").pvalue > 0.01
 
 

@@ -43,6 +43,7 @@ class Distribution:
     polar: ClassVar[tuple[str, str] | None] = None  # an angle and the strength that goes with it
     tied_above: ClassVar[Mapping[str, float]] = {}  # values past which a state only picks out ties
     unitless: ClassVar[tuple[str, ...]] = ()  # real parameters that are not on the scale of the data
+    kinked: ClassVar[bool] = False  # its curvature is stated, and is not the change in its slope
     options: Mapping[str, Any] = {}
 
     def __init__(self, **options: Any) -> None:

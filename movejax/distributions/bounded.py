@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from movejax.distributions.base import PROPORTIONS, Distribution, Support
 from movejax.distributions.continuous import Beta, Weibull
+from movejax.distributions.special import log
 from movejax.errors import InputError
 from movejax.inference.constraints import positive
 
@@ -24,7 +25,7 @@ class Kumaraswamy(Distribution):
     support = PROPORTIONS
 
     def statistics(self, y: ndarray) -> ndarray:
-        return y.__array_namespace__().log(y)
+        return log(y)
 
     def log_density(self, log_y: Array, shape1: Array, shape2: Array) -> Array:
         rest = jnp.log(-jnp.expm1(shape1 * log_y))

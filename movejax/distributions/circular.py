@@ -10,6 +10,7 @@ from numpy import ndarray
 from numpy.random import Generator
 
 from movejax.distributions.base import ANGLES, Distribution
+from movejax.distributions.special import scipy_special
 from movejax.inference.constraints import angle, positive, unit, wrap
 
 # Turns that agree to this many radians come from interpolating along a straight line, not from behaviour.
@@ -44,6 +45,8 @@ class Circular(Distribution):
 
 
 class VonMises(Circular):
+    """Of angles in radians. A concentration of 0 is uniform; a large one is about 1 / variance."""
+
     parameters = {"mean": angle, "concentration": positive}
     tied_above = {"concentration": TIED_SPREAD**-2}
 
@@ -56,9 +59,15 @@ class VonMises(Circular):
         return {"mean": mean, "concentration": length * (2 - length**2) / (1 - length**2)}
 
     def centred_cdf(self, y: ndarray, concentration: ndarray) -> ndarray:
-        from scipy.stats import vonmises
-
-        return vonmises.cdf(y, concentration)
+        """By Gauss's rule in tan(y / 4), to 1e-10. scipy.stats would take half a second to import."""
+        reach = 2 * np.arcsin(np.sqrt(16 / np.maximum(concentration, 16)))  # the density has fallen by e³²
+        end, area = np.tan(np.clip(y, -reach, reach) / 4), 0.0
+        for node, weight in zip(*np.polynomial.legendre.leggauss(24), strict=True):
+            cosine_squared = 1 / (1 + (end * (node + 1) / 2) ** 2)
+            area += (
+                weight * cosine_squared * np.exp(8 * concentration * cosine_squared * (cosine_squared - 1))
+            )
+        return 0.5 + end * area / (np.pi * scipy_special().i0e(concentration))
 
     def sample(self, rng: Generator, mean: ndarray, concentration: ndarray) -> ndarray:
         return wrap(rng.vonmises(mean, concentration))

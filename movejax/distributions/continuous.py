@@ -12,19 +12,16 @@ from numpy import ndarray
 from numpy.random import Generator
 
 from movejax.distributions.base import POSITIVES, PROPORTIONS, Distribution, moments
-from movejax.distributions.special import log_gamma_ratio, scipy_special
+from movejax.distributions.special import LARGEST_POWER, log, log_gamma_ratio, scipy_special
 from movejax.inference.constraints import positive, real
 
 KINK = 1e-5  # the Laplace peak is rounded over this many scales, so that a maximum has no slope
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 
 
-def _log(y: Any) -> Any:
-    """Of NumPy data, or of the JAX times at which a dwell distribution is integrated."""
-    return y.__array_namespace__().log(y)
-
-
 class Normal(Distribution):
+    """The normal distribution."""
+
     parameters = {"mean": real, "sd": positive}
 
     def log_density(self, y: Array, mean: Array, sd: Array) -> Array:
@@ -73,7 +70,7 @@ class Gamma(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return y.__array_namespace__().stack([y, _log(y)])
+        return y.__array_namespace__().stack([y, log(y)])
 
     def log_density(self, y: Array, mean: Array, sd: Array) -> Array:
         shape, rate = (mean / sd) ** 2, mean / sd**2
@@ -93,15 +90,16 @@ class Gamma(Distribution):
 
 
 class Weibull(Distribution):
+    """Of positive numbers, with the CDF 1 − exp(−(y / scale)^shape)."""
+
     parameters = {"shape": positive, "scale": positive}
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return _log(y)
+        return log(y)
 
     def log_density(self, log_y: Array, shape: Array, scale: Array) -> Array:
-        # Past this the density is zero to any precision, and the cap keeps its derivatives finite.
-        power = jnp.minimum(shape * (log_y - jnp.log(scale)), 60)
+        power = jnp.minimum(shape * (log_y - jnp.log(scale)), LARGEST_POWER)
         return jnp.log(shape) - log_y + power - jnp.exp(power)
 
     def start(self, y: ndarray) -> dict[str, Any]:
@@ -126,7 +124,7 @@ class LogNormal(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return _log(y)
+        return log(y)
 
     def log_density(self, log_y: Array, meanlog: Array, sdlog: Array) -> Array:
         return Normal().log_density(log_y, meanlog, sdlog) - log_y
@@ -145,6 +143,8 @@ class LogNormal(Distribution):
 
 
 class Exponential(Distribution):
+    """Of positive numbers, with the mean 1 / rate."""
+
     parameters = {"rate": positive}
     support = POSITIVES
 
@@ -165,6 +165,8 @@ class Exponential(Distribution):
 
 
 class Beta(Distribution):
+    """Of proportions, with the mean shape1 / (shape1 + shape2)."""
+
     parameters = {"shape1": positive, "shape2": positive}
     support = PROPORTIONS
 
@@ -192,7 +194,10 @@ class Beta(Distribution):
 
 
 class Laplace(Distribution):
+    """The density falls as exp(−|y − mean| / scale)."""
+
     parameters = {"mean": real, "scale": positive}
+    kinked = True
 
     def log_density(self, y: Array, mean: Array, scale: Array) -> Array:
         # All the curvature in the mean is at the kink, where derivatives miss it. This term has no value
@@ -224,7 +229,7 @@ class LogLogistic(Distribution):
     support = POSITIVES
 
     def statistics(self, y: ndarray) -> ndarray:
-        return _log(y)
+        return log(y)
 
     def log_density(self, log_y: Array, shape: Array, scale: Array) -> Array:
         odds = shape * (log_y - jnp.log(scale))

@@ -19,6 +19,8 @@ MOST_CATEGORIES = 50
 
 
 class Poisson(Distribution):
+    """Of counts whose variance equals their mean."""
+
     parameters = {"mean": positive}
     support = COUNTS
 
@@ -91,6 +93,8 @@ class Geometric(Distribution):
 
 
 class Bernoulli(Distribution):
+    """1 with the given probability, and otherwise 0."""
+
     parameters = {"probability": unit}
     support = BINARY
 

@@ -10,10 +10,8 @@ from numpy import ndarray
 from numpy.random import Generator
 
 from movejax.distributions.base import POSITIVES, Distribution, moments
+from movejax.distributions.special import LARGEST_POWER
 from movejax.inference.constraints import positive, real
-
-# Past this a density is zero to any precision, and the cap keeps its derivatives finite.
-LARGEST_POWER = 60
 
 
 def _reduced(z: Any, shape: Any, xp: Any) -> tuple[Any, Any]:

@@ -64,10 +64,14 @@ def _refined(y: ndarray, means: Any, sds: Any, narrowest: float) -> tuple[float,
 
 
 class NormalMixture(Mixture):
+    """Two normal components; `weight` is the share of the first."""
+
     parameters = {"weight": unit, "mean1": real, "sd1": positive, "mean2": real, "sd2": positive}
     components = Normal(), Normal()
 
 
 class LaplaceNormalMixture(Mixture):
+    """A Laplace component with the share `weight`, and a normal one."""
+
     parameters = {"weight": unit, "mean1": real, "scale1": positive, "mean2": real, "sd2": positive}
     components = Laplace(), Normal()

@@ -2,10 +2,19 @@
 
 from functools import cache
 from types import ModuleType
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import gammaln
+
+# Past exp(−exp(this)) a density is zero to any precision, and the cap keeps its derivatives finite.
+LARGEST_POWER = 60
+
+
+def log(y: Any) -> Any:
+    """Of NumPy data, or of the JAX times at which a dwell distribution is integrated."""
+    return y.__array_namespace__().log(y)
 
 
 def log_gamma_ratio(x: Array, step: Array | float) -> Array:

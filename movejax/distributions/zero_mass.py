@@ -23,6 +23,7 @@ class WithZeroMass(Distribution):
         vars(self).update(
             parameters={**base.parameters, "zero_mass": unit},
             support=base.support._replace(contains=lambda y: (y == 0) | base.support.contains(y)),
+            **{name: getattr(base, name) for name in ("tied_above", "unitless", "kinked")},
         )
 
     def statistics(self, y: ndarray) -> ndarray:
