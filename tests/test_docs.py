@@ -1,5 +1,6 @@
 """The manual's examples run, and what it says of the code holds."""
 
+import pkgutil
 import re
 import tomllib
 from pathlib import Path
@@ -58,3 +59,35 @@ def test_the_api_page_lists_every_public_name():
     assert sorted(re.findall(r"^::: movejax\.(\w+)$", PAGES["docs/api.md"], re.MULTILINE)) == sorted(
         mj.__all__
     )
+
+
+LIMITS = {
+    "Rows read": "tracks.limits:MAX_ROWS",
+    "Rows of a grid": "tracks.limits:MAX_GRID_ROWS",
+    "Fixes and rows with latent positions": "tracks.latent:MOST_FIXES_AND_ROWS",
+    "States": "models.model:MOST_STATES",
+    "States with latent positions": "models.observations.latent_walk:MOST_STATES",
+    "Parameters": "models.problem:MOST_PARAMETERS",
+    "Categories of a `Categorical`": "distributions.discrete:MOST_CATEGORIES",
+    "Semi-Markov horizon": "models.processes.semimarkov:LONGEST_HORIZON",
+    "Lengths in a `FreeDwell`": "distributions.dwell:MOST_FREE_LENGTHS",
+    "Characters in a formula": "models.formulas.syntax:LONGEST_FORMULA",
+    "Columns of a formula": "models.formulas.syntax:MOST_COLUMNS",
+    "Correlated effects in a term": "models.formulas.groupings:MOST_CORRELATED",
+    "Knots of a smooth": "models.formulas.random_syntax:MOST_KNOTS",
+    "Effects in formulas": "models.mixed.problem:MOST_SHARED",
+    "Effects of a `Custom` model that all interact": "inference.laplace.sparsity:MOST_DENSE",
+    "Derived quantities times random effects": "fitting.results.derivation:MOST_DERIVATIVES",
+    "Starts": "fitting.fit:MOST_STARTS",
+    "Bootstrap replicates": "fitting.batch.bootstrap:MOST_REPLICATES",
+    "Draws of a corrected track": "fitting.measurement.positions:MOST_DRAWS",
+    "Behaviours": "supervised.labels:MOST_STATES",
+    "Categories of a column": "supervised.inputs:MOST_LEVELS",
+    "Splits": "supervised.splits:MOST_SPLITS",
+}
+
+
+def test_the_stated_limits_are_those_of_the_code():
+    stated = dict(re.findall(r"^\| (.+?) \| ([\d,]*\d)", PAGES["docs/limits.md"], re.MULTILINE))
+    actual = {what: f"{pkgutil.resolve_name(f'movejax.{name}'):,}" for what, name in LIMITS.items()}
+    assert {what: stated[what] for what in LIMITS} == actual
