@@ -17,6 +17,6 @@ def progress(total: int | None, label: str, unit: str = "") -> tqdm:
         unit=f" {unit}",
         delay=QUIET_SECONDS,
         leave=False,
-        disable=collector.get() is not None,  # the batch has a bar of its own
+        disable=total == 1 or collector.get() is not None,  # a batch has a bar of its own
         mininterval=0.2 if sys.stderr.isatty() else 10,
     )

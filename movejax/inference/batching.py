@@ -7,8 +7,10 @@ written for one track, and is batched whatever its model.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
+from concurrent.futures import CancelledError
+from contextvars import ContextVar, copy_context
 from functools import partial
+from threading import Event
 from typing import Any, NamedTuple
 
 import jax
@@ -25,6 +27,9 @@ MEMORY = 2 * 10**9  # bytes, unless the user sets another budget
 CPU_WIDTH, CPU_BYTES = 32, 1_000_000
 # Measured on the built-in models: a Hessian's working memory is below this many times its arguments.
 WORKING_MEMORY = 400
+
+# Once this is set, as on Ctrl-C, a thread's batch ends before its next compiled call.
+cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 
 
 class Call(NamedTuple):
@@ -80,6 +85,8 @@ def _answer(calls: list[Call], memory: int) -> list:
         shapes = tuple([(getattr(leaf, "shape", ()), getattr(leaf, "dtype", type(leaf))) for leaf in leaves])
         alike[function, tree, shapes][index] = leaves
     for (function, tree, _), group in alike.items():
+        if (event := cancelled.get()) and event.is_set():
+            raise CancelledError
         try:
             results = _as_one(function, tree, list(group.values()), memory)
         except Exception as error:  # for the jobs to deal with, as if each had made its own call

@@ -79,19 +79,19 @@ class _Describer(pickle.Pickler):
         self.fast = True
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType):
-            if _is_foreign(value):
-                raise pickle.PicklingError(value)
-        elif dataclasses.is_dataclass(value):
+        if _is_foreign(value):
+            raise pickle.PicklingError(value)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return type(value), tuple(getattr(value, own.name) for own in dataclasses.fields(value))
         return NotImplemented
 
 
-def _is_foreign(code: type | FunctionType) -> bool:
+def _is_foreign(value: Any) -> bool:
     """Also true of a class on which a user has replaced a method."""
-    members = (member for kind in getattr(code, "__mro__", ()) for member in vars(kind).items())
+    members = (member for kind in getattr(value, "__mro__", ()) for member in vars(kind).items())
     methods = [own for name, own in members if isinstance(own, FunctionType) and name != "__new__"]
-    return any(own.__module__.partition(".")[0] not in _TRUSTED for own in (code, *methods))
+    modules = (getattr(own, "__module__", None) or "builtins" for own in (value, *methods))
+    return any(module.partition(".")[0] not in _TRUSTED for module in modules)
 
 
 def _path(*origin: Any) -> Path | None:

@@ -51,7 +51,7 @@ class Compiled:
         self.as_one_call = xla_metadata_call(self._anchored, xla_cpu_small_call="true", inlineable="false")
         self._function = function
         self._prepared: set[tuple] = set()
-        self._fused = jax.jit(remembered(self.as_one_call, self), compiler_options=_FUSED_OPTIONS)
+        self._fused = jax.jit(remembered(self._whole, self), compiler_options=_FUSED_OPTIONS)
 
     def __reduce__(self) -> tuple:
         return type(self), (self._function,)
@@ -86,6 +86,10 @@ class Compiled:
         if not self._inspected:
             self.fused, self._inspected = not _UNFUSABLE.search(self._fused.lower(*arguments).as_text()), True
         return self.fused
+
+    def _whole(self, *arguments: Any) -> tuple[Any, ...]:
+        """What is compiled. The result comes first."""
+        return self.as_one_call(*arguments)
 
     def _anchored(self, *arguments: Any) -> tuple[Any, jax.Array]:
         """XLA aborts the process if it optimises away all uses of an argument, so each is given one more.

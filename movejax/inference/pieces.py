@@ -13,7 +13,7 @@ import jax
 from jax import lax
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-from movejax.inference.compiling import _FUSED_OPTIONS, Compiled
+from movejax.inference.compiling import Compiled
 
 _cutting = ContextVar("cutting", default=False)
 
@@ -21,16 +21,12 @@ _cutting = ContextVar("cutting", default=False)
 class InPieces(Compiled):
     """As `Compiled`, but only what the function passes to `piece` is fused."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        def cut(*arguments: Any) -> tuple[Any]:
-            token = _cutting.set(True)
-            try:
-                return (function(*arguments),)
-            finally:
-                _cutting.reset(token)
-
-        super().__init__(function)
-        self._fused = jax.jit(cut, compiler_options=_FUSED_OPTIONS)
+    def _whole(self, *arguments: Any) -> tuple[Any, ...]:
+        token = _cutting.set(True)
+        try:
+            return (self._function(*arguments),)
+        finally:
+            _cutting.reset(token)
 
 
 def piece(compute: Callable[[], Any]) -> Any:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from pandas.testing import assert_frame_equal
 import movejax as mj
 from movejax.cli.demo import SEAL
 from movejax.fitting.batch import each, workers
-from movejax.inference import devices
+from movejax.inference import batching, devices
+from movejax.inference.compiling import compiled
 from movejax.models import multicore, panels
 
 
@@ -80,3 +82,20 @@ def test_long_data_shared_among_cores_give_the_same_fit(monkeypatch):
     assert isinstance(shared.problem.surface, multicore.MulticoreSurface)
     assert shared.loglik == pytest.approx(whole.loglik, abs=1e-7)
     assert np.allclose(shared.estimates, whole.estimates, rtol=1e-6)
+
+
+def test_an_interrupted_batch_does_not_finish_its_chunks():
+    calls, begun = [], threading.Event()
+
+    def endless():
+        while len(calls) < 100_000:
+            calls.append(compiled(abs)(1.0))
+            begun.set()
+
+    def chunk(_, is_endless):
+        return batching.in_batches([endless], 10**6) if is_endless else begun.wait()
+
+    results = workers.as_finished([workers.threads(2)], chunk, None, iter([(True,), (False,)]), 2)
+    next(results)
+    results.close()
+    assert 0 < len(calls) < 100_000

@@ -1,5 +1,7 @@
 """Programs kept on disk are found again, and only for the very code and arguments that made them."""
 
+import functools
+
 import jax
 import numpy as np
 import pytest
@@ -51,9 +53,14 @@ class Own(mj.Normal):
     pass
 
 
+@functools.cache
+def wrapped():
+    pass
+
+
 def test_users_code_is_never_kept(folder, monkeypatch):
     monkeypatch.setattr(mj.Gamma, "log_density", lambda *_: 0)
-    for origin in (Own(), is_traced, lambda: 0, [{"own": Own}], mj.Gamma()):
+    for origin in (Own(), is_traced, lambda: 0, wrapped, jax.jit(is_traced), [{"own": Own}], mj.Gamma()):
         assert is_traced(origin)
     assert not folder.exists()
 

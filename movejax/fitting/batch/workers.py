@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from movejax.collector import sparing_old_objects
 from movejax.errors import InputError
+from movejax.inference.batching import cancelled
 
 IDLE_SECONDS = 120  # after which a process ends, and its compiled code with it
 
@@ -53,9 +54,10 @@ def as_finished(
     """`function(common, *task)` for each of `count` tasks. Few are handed out at a time, to spare memory."""
     packed = _packed(common) if any(crew.remote for crew in crews) else b""
     running: dict[Future, tuple[Crew, tuple]] = {}
+    ended = threading.Event()
 
     def submit(crew: Crew, task: tuple) -> None:
-        call: Any = (_remotely, function, packed) if crew.remote else (_locally, function, common)
+        call: Any = (_remotely, function, packed) if crew.remote else (_locally, function, common, ended)
         try:
             running[crew.executor.submit(*call, task)] = crew, task
         except BrokenExecutor as error:
@@ -83,6 +85,7 @@ def as_finished(
             if not crew.remote:
                 stack.enter_context(crew.executor)
         stack.callback(lambda: [future.cancel() for future in running])
+        stack.callback(ended.set)
         hand_out()
         while running:
             results = []
@@ -115,7 +118,10 @@ def _packed(value: Any) -> bytes:
 _unpacked = lru_cache(maxsize=8)(pickle.loads)  # the same functions each time, so the same compiled code
 
 
-def _locally(function: Callable[..., Any], common: Any, task: tuple) -> tuple[Any, list[str]]:
+def _locally(
+    function: Callable[..., Any], common: Any, ended: threading.Event, task: tuple
+) -> tuple[Any, list[str]]:
+    cancelled.set(ended)
     return function(common, *task), []
 
 
