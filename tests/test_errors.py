@@ -8,6 +8,7 @@ import pytest
 
 import movejax as mj
 from movejax.fitting.measurement.correction import _takes_latent_positions, rows_for
+from movejax.fitting.simulation.replicates import Replicates
 from movejax.inference.compiling import compiled
 from movejax.models.observations.latent_walk import Filtered, is_latent
 from movejax.models.rows import Rows
@@ -196,3 +197,14 @@ def test_supervised_models_get_corrected_fixes(tracks):
     assert np.abs(moved["y"][first] - true_y).mean() < 0.6 * np.abs(fixes.frame["y"][first] - true_y).mean()
     exact = mj.train(labelled, "doing", model="forest", features="speed", error=None)
     assert exact.decode(labelled)["y"].tolist() == fixes.frame["y"].tolist()
+
+
+def test_a_bootstrap_draws_each_fix_again_at_its_own_time_and_quality(fit):
+    fitted = fit.series.rows.tracks.errors
+    errors = Replicates(fit.specification, fit.summit.climb.coefficients)(0).tracks.errors
+    pd.testing.assert_frame_equal(errors.drop(columns=["x", "y"]), fitted.drop(columns=["x", "y"]))
+    assert errors["x"].isna().equals(fitted["x"].isna()) and not (errors["x"] == fitted["x"]).any()
+    steady = ["gamma[1]", "sigma_x", "sigma_y", "error.class"]
+    boot, errors = fit.bootstrap(12).estimates.loc[steady], fit.estimates.loc[steady, "se"]
+    assert (boot["bias"].abs() < errors).all()
+    assert (boot["se"] / errors).between(0.5, 2).all()

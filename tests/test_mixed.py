@@ -102,14 +102,17 @@ def test_new_individuals_get_the_populations_values(fit, series):
 
 
 def test_simulation_takes_the_fitted_individuals_and_then_new_ones(fit):
-    drawn = fit.simulate(5000, 22)
-    ids = [*map(str, range(1, 21)), "new 1", "new 2"]
-    assert drawn["id"].unique().tolist() == ids
-    states = drawn["state"].to_numpy().reshape(22, -1)
+    drawn, ids = fit.simulate(5000, 80), [*map(str, range(1, 21))]
+    assert drawn["id"].unique().tolist() == [*ids, *(f"new {number}" for number in range(1, 61))]
+    states = drawn["state"].to_numpy().reshape(80, -1)
     leaving = ((states[:, :-1] == 1) & (states[:, 1:] == 2)).sum(1) / (states[:, :-1] == 1).sum(1)
     np.testing.assert_allclose(
-        leaving, at(fit.predict({"id": ids}), "transition[1,2]")["estimate"], atol=0.035
+        leaving[:20], at(fit.predict({"id": ids}), "transition[1,2]")["estimate"], atol=0.035
     )
+    logits, estimates = np.log(leaving[20:] / (1 - leaving[20:])), fit.estimates["estimate"]
+    spread = estimates["beta[1,2].sd(intercept|id)"]
+    assert logits.mean() == pytest.approx(estimates["beta[1,2].intercept"], abs=3 * spread / np.sqrt(60))
+    assert logits.std() == pytest.approx(spread, rel=0.3)
 
 
 def test_the_manuals_example_runs(fit, examples):

@@ -1,15 +1,9 @@
 """Summaries of quantities of which some are angles: unwrap, summarise as on a line, and wrap again."""
 
-from collections.abc import Iterable, Mapping
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from movejax.inference.constraints import Angle, Constraint, wrap
-
-
-def are_angles(names: Iterable[str], quantities: Mapping[str, tuple[int, Constraint]]) -> np.ndarray:
-    return np.array([name in quantities and isinstance(quantities[name][1], Angle) for name in names], bool)
+from movejax.inference.constraints import wrap
 
 
 def unwrapped(

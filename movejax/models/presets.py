@@ -9,7 +9,7 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Parameter
 from movejax.models.model import Model, Restrictions, States, state_axis
 from movejax.models.observations.base import Observation
-from movejax.models.observations.function import FunctionObservation
+from movejax.models.observations.function import ByOutcome, FunctionObservation
 from movejax.models.observations.latent_walk import LatentWalk
 from movejax.models.observations.streams import Stream, Streams
 from movejax.models.processes.base import Process
@@ -35,6 +35,10 @@ class HMM(Model):
             also have the columns `step` and `turn`. Or a JAX function `(parameters, data) -> log density`.
         parameters: For a function: each parameter's range and start, such as `{"mu": real([0, 3])}`.
             A list gives each state its own value; a number is shared by all.
+        sample: For a function, to simulate it: how to draw each outcome of one row, in NumPy, such as
+            `{"depth": lambda rng, p, data: rng.normal(p["mu"])}`. Each sees those drawn before it.
+        cdf: For a function, to give residuals: each outcome's CDF, in NumPy or SciPy on arrays, such as
+            `{"depth": lambda p, data: norm.cdf(data["depth"], p["mu"])}`. For a count, (P(Y ≤ y), P(Y = y)).
         transitions: A formula for every move between states, or a dict such as `{(1, 2): "~ temp"}`.
             Or a JAX function `(parameters, data) -> matrix [from, to]`.
         initial: The state distribution where a segment starts: "stationary" (the default for constant
@@ -50,6 +54,8 @@ class HMM(Model):
         observe: Mapping[str, Distribution] | Callable[..., Any] | None = None,
         *,
         parameters: Mapping[str, Parameter] | None = None,
+        sample: ByOutcome | None = None,
+        cdf: ByOutcome | None = None,
         transitions: Formulas = None,
         initial: Initial = None,
         dwell: DwellOption | None = None,
@@ -61,7 +67,7 @@ class HMM(Model):
         transitions, parameters = TransitionFunction.split(transitions, observe, parameters)
         super().__init__(
             states,
-            _observation(observe, parameters),
+            _observation(observe, parameters, sample, cdf),
             _process(states, transitions, initial, dwell, horizon),
             **restrictions,
         )
@@ -177,9 +183,13 @@ def _process(
     return (ComputedMarkov if callable(transitions) else Markov)(frozen(transitions), frozen(initial))
 
 
-def _observation(observe: Any, parameters: Mapping[str, Parameter] | None) -> Observation:
+def _observation(
+    observe: Any, parameters: Mapping[str, Parameter] | None, sample: Any, cdf: Any
+) -> Observation:
     if callable(observe):
-        return FunctionObservation.of(observe, parameters or {})
+        return FunctionObservation.of(observe, parameters or {}).with_outcomes(sample or {}, cdf or {})
+    if sample or cdf:
+        raise InputError("sample and cdf belong to a function in observe. A distribution has its own.")
     if not isinstance(observe, Mapping) or not observe or parameters:
         raise InputError(
             "observe takes a distribution for each column, such as {'depth': mj.Gamma()}, "

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import movejax as mj
-from movejax.fitting.batch.bootstrap import _Likeness
+from movejax.fitting.simulation.replicates import Replicates
 
 
 def test_a_normal_mean_has_its_textbook_error():
@@ -38,20 +38,19 @@ def test_replicates_keep_the_gaps(tracks):
     frame = tracks.select("10").frame
     frame.loc[[20, 21, 90], ["x", "y"]] = np.nan
     fit = mj.fit(mj.HMMM(2), replace(tracks, frame=frame.drop(range(200, 230))), starts=1)
-    replica = _Likeness(fit.specification, fit.summit.climb.coefficients)(0)
+    replica = Replicates(fit.specification, fit.summit.climb.coefficients)(0)
     assert (replica.starts == fit.series.rows.starts).all()
     assert (np.isnan(replica.positions[0]) == np.isnan(fit.series.rows.positions[0])).all()
     assert not np.allclose(replica.positions[0][1:9], fit.series.rows.positions[0][1:9])
-
-
-def test_a_fit_with_latent_positions_is_refused(fits):
-    fit = fits["1"]
-    fit.series.rows.tracks.errors = fit.series.rows.frame  # spares compiling the error model
-    with pytest.raises(mj.InputError, match="cannot redraw the fixes"):
-        fit.bootstrap(10)
 
 
 def test_replicates_of_corrected_positions_get_no_errors(tracks):
     track = replace(tracks.select("9"), corrected=True)
     stated, plain = (mj.fit_each(mj.StepTurn(2, error=error), track, starts=1) for error in ("argos", None))
     assert_frame_equal(stated["9"].bootstrap(3).draws, plain["9"].bootstrap(3).draws)
+
+
+def test_steps_are_drawn_again_where_no_turns_make_a_track_of_them(tracks):
+    fit = mj.fit(mj.HMM(1, {"step": mj.Gamma()}), tracks.select("9"), starts=1)
+    assert fit.bootstrap(100).estimates["se"].to_numpy() == pytest.approx(fit.estimates["se"], rel=0.3)
+    assert len(fit.decode(fit.simulate(300))) == 300

@@ -1,8 +1,7 @@
 """The parametric bootstrap: simulate data like those fitted, and refit them as one batch."""
 
-import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.fitting import simulation
+from movejax.fitting.angles import unwrapped, wrapped
 from movejax.fitting.batch.each import fit_pieces
 from movejax.fitting.batch.pieces import Pieces, Replica
 from movejax.fitting.fit import Method
@@ -23,12 +22,9 @@ from movejax.fitting.results.summary import as_text
 from movejax.fitting.results.tables import COLUMNS
 from movejax.fitting.saving import Saveable
 from movejax.fitting.seeds import generator
+from movejax.fitting.simulation.replicates import Replicates
 from movejax.inference.batching import MEMORY
-from movejax.inference.constraints import wrap
 from movejax.inference.devices import Devices
-from movejax.models.observations.latent_walk import is_latent
-from movejax.models.rows import Rows
-from movejax.models.specification import Specification
 
 MOST_REPLICATES = 1_000_000
 # Parameters that a replicate lacks if it happens to have no zero, or no row of a category.
@@ -48,18 +44,11 @@ def bootstrap(
         raise InputError(f"The number of replicates is from 2 to {MOST_REPLICATES:,}, not {count!r}.")
     if not fit.converged:
         raise InputError(f"A bootstrap needs a maximum to simulate from. {fit.message}")
-    if is_latent(fit.series.rows):
-        raise InputError(
-            "A bootstrap cannot redraw the fixes of an error model. Use the fit's own intervals, "
-            "or bootstrap a fit to fit.corrected(), which takes those positions as exact."
-        )
     start = fit.coefficients.dropna()["estimate"]
     method = Method.checked(
         fit.model, None, starts, start[~start.index.str.contains(OF_RARE_VALUES)], seed, "bfgs"
     )
-    exact = copy.copy(fit.model)
-    exact.error = None  # corrected rows were fitted as exact, so their replicates get no errors
-    draw = _Likeness(replace(fit.specification, model=exact), with_modes(fit.summit))
+    draw = Replicates(fit.specification, with_modes(fit.summit))
     seeds = generator(seed).integers(2**62, size=count).tolist()
     draw(seeds[0])  # a model that cannot be simulated says so once
     pieces: Pieces = {number: Replica(draw, own, len(fit.series.rows)) for number, own in enumerate(seeds, 1)}
@@ -76,32 +65,6 @@ def bootstrap(
     table = pd.DataFrame.from_dict(draws, orient="index").reindex(sorted(draws), columns=fit.estimates.index)
     rare = table.columns[table.columns.str.contains(OF_RARE_VALUES + r"[^]]*\]$")]
     return Bootstrap(fit, table.fillna(dict.fromkeys(rare, 0)).rename_axis("replicate"), count)
-
-
-@dataclass
-class _Likeness:
-    """Draws data with the fitted tracks' times, covariates, missing values and rows of known state."""
-
-    specification: Specification
-    coefficients: np.ndarray
-
-    def __call__(self, seed: int) -> Rows:
-        rows, known = self.specification.training, self.specification.model.known
-        drawn = simulation.simulate_again(self.specification, self.coefficients, seed)
-        frame = drawn if isinstance(drawn, pd.DataFrame) else drawn.frame
-        columns = {
-            name: frame[name].mask(missing) for name, missing in self._missing.items() if name in frame
-        }
-        if known is not None:
-            columns[known] = frame["state"].where(rows.frame[known].notna() & (rows.frame[known] != ""))
-        frame = rows.frame.assign(**columns)
-        return replace(rows, frame=frame, tracks=rows.tracks and replace(rows.tracks, frame=frame))
-
-    @cached_property
-    def _missing(self) -> dict[str, np.ndarray]:
-        rows, columns = self.specification.training, self.specification.likelihood.observation.columns
-        positions = dict.fromkeys("xy", np.isnan(rows.positions[0])) if rows.tracks else {}
-        return positions | {name: pd.isna(rows.measured(name)) for name in columns}
 
 
 @dataclass(repr=False)
@@ -154,7 +117,7 @@ class Bootstrap(Presentable, Saveable, kind="bootstrap"):
 def _summary(estimates: pd.Series, draws: np.ndarray, is_angle: np.ndarray) -> pd.DataFrame:
     """Angles are taken the short way round from their estimate."""
     centre = estimates.to_numpy()
-    errors = pd.DataFrame(np.where(is_angle, wrap(draws - centre), draws - centre))
+    errors = pd.DataFrame(unwrapped(draws.T, is_angle, centre).T - centre)
     ends = centre + errors.quantile([0.025, 0.975]).to_numpy()
-    columns = [centre, errors.std(), *np.where(is_angle, wrap(ends), ends), errors.mean()]
+    columns = [centre, errors.std(), *wrapped(ends, is_angle), errors.mean()]
     return pd.DataFrame(np.column_stack(columns), estimates.index, [*COLUMNS, "bias"])

@@ -1,6 +1,5 @@
 """The result of sampling. Its tables are built when they are first asked for."""
 
-import textwrap
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from numbers import Integral
@@ -13,7 +12,7 @@ from jax import Array
 
 from movejax.errors import InputError
 from movejax.fitting import simulation
-from movejax.fitting.angles import are_angles, unwrapped
+from movejax.fitting.angles import unwrapped
 from movejax.fitting.bayes.draws import as_inference_data, effect_draws, faults, summarise
 from movejax.fitting.description.jitter import jitter_sentences
 from movejax.fitting.measurement import positions
@@ -52,7 +51,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         self.divergences = int(chains.statistics[..., STATISTICS.index("diverged")].sum())
         self._shape, self._names = chains.statistics.shape[:2], list(fit.estimates.index)
         self._coefficients = chains.coefficients.reshape(-1, chains.coefficients.shape[-1])
-        self._angles = are_angles(self._names, fit._quantities)
+        self._angles = fit.estimates.index.isin(fit.angles)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -101,7 +100,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         """The posterior of a JAX function of the parameters, as for `Fit.derive`; or else its `draws`."""
         if not callable(function):
             raise InputError("derive takes a function, such as lambda p: p['a'] / p['b'].")
-        quantities, shapes = flattened(function, self.fit._values)
+        quantities, shapes = flattened(function, self.fit.values_at)
         parts = np.split(self._coefficients, [len(self.fit.summit.climb.coefficients)], axis=1)
         with explained("The function"):
             flat = np.asarray(jax.lax.map(lambda both: quantities(*both), parts))
@@ -114,23 +113,23 @@ class Posterior(Presentable, Saveable, kind="posterior"):
 
     def decode(self, data: Data | None = None, *, draws: int = DRAWS_AVERAGED) -> pd.DataFrame:
         """For each row `p_1` … `p_K`, averaged over so many `draws`, and the `state` with the highest."""
-        specification, _, series = self._with_states("decode")._on(data)
-        return decoding.decode(specification, self._spaced(draws), series, "local")
+        return decoding.decode(*self._with_states("decode").applied(data, self._spaced(draws)), "local")
 
     def time_budget(self, data: Data | None = None, *, by_track: bool = False) -> pd.DataFrame:
         """As `Fit.time_budget`, from the probabilities and states that `decode` gives."""
-        specification, _, series = self._with_states("time_budget")._on(data)
-        return decoding.time_budget(specification, self._spaced(DRAWS_AVERAGED), series, by_track)
+        return decoding.time_budget(
+            *self._with_states("time_budget").applied(data, self._spaced(DRAWS_AVERAGED)), by_track
+        )
 
     def fixes(self, data: Data | None = None) -> pd.DataFrame:
         """As `Fit.fixes`, averaged over draws."""
-        specification, _, series = self._with_states("fixes")._on(data)
-        return positions.fixes(specification, self._spaced(DRAWS_AVERAGED), series)
+        return positions.fixes(*self._with_states("fixes").applied(data, self._spaced(DRAWS_AVERAGED)))
 
     def corrected(self, data: Data | None = None, *, draws: int | None = None, seed: int = 0) -> Any:
         """As `Fit.corrected`. Each drawn track has its own draw of the parameters."""
-        specification, _, series = self._with_states("corrected")._on(data)
-        return positions.corrected(specification, self._spaced(DRAWS_AVERAGED), series, draws, seed)
+        return positions.corrected(
+            *self._with_states("corrected").applied(data, self._spaced(DRAWS_AVERAGED)), draws, seed
+        )
 
     def predict(self, covariates: pd.DataFrame | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """As `Fit.predict`, with medians and credible intervals."""
@@ -149,6 +148,13 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         specification = self._with_states("simulate").specification
         return simulation.simulate_like(specification, self._coefficients, steps, tracks, seed, covariates)
 
+    @property
+    def central_draw(self) -> np.ndarray:
+        """The coefficients of the draw that lies nearest to `estimates`, in standard deviations."""
+        misses = self._natural.reshape(len(self._names), -1).T - self.estimates["estimate"].to_numpy()
+        misses = np.where(self._angles, wrap(misses), misses) / self.estimates["se"].to_numpy()
+        return self._coefficients[np.nansum(misses**2, 1).argmin()]
+
     def to_arviz(self) -> Any:
         """An `arviz.InferenceData`. Angles lie within π of their mean, so that no plot cuts them in two."""
         (names, effects), values = self._effects, unwrapped(self._natural, self._angles)
@@ -161,7 +167,7 @@ class Posterior(Presentable, Saveable, kind="posterior"):
             "fit": self.fit,
             "priors": self.priors.to_dict(),
             "coefficients": {name: coefficients[..., at] for name, (at, _) in _places(self.fit).items()},
-            "links": {name: reported[..., self.fit._quantities[name][0]] for name in self._names},
+            "links": {name: reported[..., self.fit.quantities[name][0]] for name in self._names},
             "effects": coefficients[..., size:],
             "statistics": dict(zip(STATISTICS, np.moveaxis(statistics, -1, 0), strict=True)),
         }
@@ -178,13 +184,13 @@ class Posterior(Presentable, Saveable, kind="posterior"):
 
         own = placed(content["coefficients"], _places(fit), fit.summit.climb.coefficients)
         coefficients = np.concatenate([own, content["effects"]], -1)
-        reported = placed(content["links"], fit._quantities, fit.summit.reported)
+        reported = placed(content["links"], fit.quantities, fit.summit.reported)
         return cls(fit, Chains(coefficients, reported, statistics), content["priors"])
 
     @cached_property
     def _natural(self) -> np.ndarray:
         """Shaped [parameter, chain, draw]."""
-        quantities = (self.fit._quantities[name] for name in self._names)
+        quantities = (self.fit.quantities[name] for name in self._names)
         values = np.array([kind.constrain(self._chains.reported[..., at]) for at, kind in quantities])
         values[self._angles] = wrap(values[self._angles])
         return values
@@ -216,29 +222,17 @@ class Posterior(Presentable, Saveable, kind="posterior"):
         return self._coefficients[np.linspace(0, total - 1, min(count, total)).astype(int)]
 
     def __repr__(self) -> str:
-        (chains, each), headings = self._shape, ["median", "sd", "2.5%", "97.5%", "r_hat", "ess"]
-        table = self.estimates.set_axis(headings, axis=1).rename_axis(None)
-        styles: dict[Any, Any] = {"r_hat": "{:.3f}".format, "ess": "{:.0f}".format}
-        wraps = (self.estimates["lower"] > self.estimates["upper"]).any()
+        chains, each = self._shape
+        run = f"{counted(chains, 'chain')} of {each:,} draws, {counted(self.divergences, 'divergence')}"
         sentences = [
             self.message,
-            *(jitter_sentences(*self.fit._on(None)) if isinstance(self.fit, Fit) else ()),
-            *(["An angle's interval runs anticlockwise, so it may cross pi."] if wraps else []),
+            *(jitter_sentences(*self.fit.applied()) if isinstance(self.fit, Fit) else ()),
             *(f"Data: {note}" for note in getattr(self.fit, "notes", ())),
         ]
-        return "\n".join(
-            [
-                repr(self.fit).partition("\n")[0],
-                f"Posterior from {counted(chains, 'chain')} of {each:,} draws, "
-                f"{counted(self.divergences, 'divergence')}",
-                "",
-                table.to_string(float_format="{:.4g}".format, formatters=styles, na_rep="-", col_space=10),
-                "",
-                *(textwrap.fill(sentence, summary.WIDTH, subsequent_indent="  ") for sentence in sentences),
-            ]
-        )
+        table = self.estimates.rename(columns={"estimate": "median", "se": "sd"})
+        return summary.page([repr(self.fit).partition("\n")[0], f"Posterior from {run}"], table, sentences)
 
 
 def _places(fit: Any) -> Quantities:
     """Of the coefficients. A random effect's scale has the name of its estimate, but another place."""
-    return fit.specification.layout.coefficients if isinstance(fit, Fit) else fit._quantities
+    return fit.specification.layout.coefficients if isinstance(fit, Fit) else fit.quantities

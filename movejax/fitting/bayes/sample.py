@@ -1,7 +1,6 @@
 """The posterior of any model, by NUTS from its maximum likelihood."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -17,7 +16,7 @@ from movejax.fitting.progress import progress
 from movejax.fitting.results.fit import Fit
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
-from movejax.inference.devices import Devices, find_devices
+from movejax.inference.devices import Devices, using
 from movejax.inference.sampling.density import slope
 from movejax.inference.sampling.nuts import STATISTICS, Sampler
 from movejax.inference.sampling.whitening import Whitening, at_mode, inside
@@ -66,7 +65,7 @@ def sample(
     """
     _check({"chains": chains, "draws": draws, "warmup": warmup}, acceptance)
     rng = generator(seed)
-    with nullcontext() if device is None else jax.default_device(find_devices(device)[0]):
+    with using(device):
         fitted = fit(model, data, step=step, starts=starts, start=start, seed=seed, optimizer=optimizer)
         while True:
             target = target_of(fitted.problem, fitted.summit, priors)
@@ -77,7 +76,7 @@ def sample(
             if not isinstance(fitted, Fit) or not (wider := _wider(fitted, posterior._spaced(DRAWS_PROBED))):
                 return posterior
             fitted.problem.adopt(wider)
-            fitted = Fit(fitted.problem, fitted._search)
+            fitted = Fit(fitted.problem, fitted.search)
 
 
 def _wider(fitted: Fit, draws: np.ndarray) -> Specification | None:

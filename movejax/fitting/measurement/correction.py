@@ -176,7 +176,12 @@ def _formulas(model: Model) -> list[Parsed]:
 
 
 def _uses_positions(model: Model) -> bool:
-    return model.observation.needs_tracks(()) or _formulas_use_positions(model)
+    observation = model.observation
+    return (
+        observation.needs_tracks(())
+        or bool({"x", "y"} & {*observation.columns})
+        or _formulas_use_positions(model)
+    )
 
 
 def _formulas_use_positions(model: Model) -> bool:

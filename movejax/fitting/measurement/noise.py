@@ -1,6 +1,5 @@
 """Simulated tracks as a tag would report them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 
@@ -9,12 +8,14 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.fitting.seeds import generator
-from movejax.models.observations.latent_walk import SIGMA
+from movejax.models.observations.base import HostValues
+from movejax.models.observations.latent_walk import SIGMA, LatentWalk, squared_scale
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 from movejax.tracks import Tracks
 from movejax.tracks.durations import Duration
 from movejax.tracks.fix_errors import stated_columns
+from movejax.tracks.latent import latent_tracks
 from movejax.tracks.noise import at_random_times, with_noise
 
 
@@ -45,25 +46,49 @@ def add_error(
     )
 
 
-def as_reported(
-    specification: Specification,
-    rows: Rows,
-    frame: pd.DataFrame,
-    values: Mapping[str, np.ndarray],
-    rng: np.random.Generator,
-) -> Tracks:
-    """A simulation's tracks. Under an error model each row is a fix, of a quality like those fitted."""
-    assert rows.tracks is not None
-    tracks, error = (
-        replace(rows.tracks, frame=frame, fixes=None, errors=None, corrected=False),
-        specification.model.error,
-    )
-    fitted = rows.tracks.errors
-    if error is None or (fitted is None and (error == "auto" or specification.training is not rows)):
-        return tracks
+def as_reported(true: Tracks, error: str | None, values: HostValues, rng: np.random.Generator) -> Tracks:
+    """A simulation's tracks. With an `error` each row is a fix, of a quality like that of any fitted ones."""
+    fitted, true = true.errors, replace(true, errors=None)
+    if error is None:
+        return true
     if fitted is not None:
-        quality = fitted.dropna(subset="x")[stated_columns(fitted)].sample(
-            len(frame), replace=True, random_state=rng
-        )
-        tracks = replace(tracks, frame=frame.assign(**quality.set_axis(frame.index)))
-    return with_noise(tracks, error, values, rng)
+        qualities = fitted.dropna(subset="x")[stated_columns(fitted)]
+        quality = qualities.sample(len(true), replace=True, random_state=rng).set_axis(true.frame.index)
+        true = replace(true, frame=true.frame.assign(**quality))
+    return with_noise(true, error, values, rng)
+
+
+def with_new_fixes(
+    specification: Specification, true: Rows, values: HostValues, rng: np.random.Generator
+) -> Rows:
+    """The training rows, with each fix drawn anew at its own time and quality, and a guide from those.
+
+    Args:
+        true: The training rows at true positions, with one more at the end of each segment.
+        values: The parameters in each of those rows.
+    """
+    observation, rows = specification.likelihood.observation, specification.training
+    assert isinstance(observation, LatentWalk) and true.tracks is not None and rows.tracks is not None
+    frames = observation.frames(true)
+    used, (x, y) = frames.used, true.positions
+    row, share = (part[used] for part in frames.places)
+
+    def fixes_at(offsets: np.ndarray) -> pd.DataFrame:
+        places = np.full((2, len(frames.errors)), np.nan)
+        places[:, used] = frames.located(row, offsets)
+        return frames.errors.assign(x=places[0], y=places[1])
+
+    on_line = share * frames.seen_from(row, (x + 1j * y)[row + 1])[0]
+    exact = replace(true, tracks=replace(true.tracks, errors=fixes_at(on_line)))
+    fields, own = (
+        observation.frames(exact).along_axes(),
+        {name: by_row[row] for name, by_row in values.items()},
+    )
+    scale = np.sqrt(squared_scale(fields, own, [own["sigma_x"] ** 2, own["sigma_y"] ** 2]))
+    axes = np.array([fields["axis_x"], fields["axis_y"]]).T
+    east, north = np.linalg.solve(axes, (scale * rng.standard_t(fields["df"])).T[..., None])[..., 0].T
+    errors = fixes_at(on_line + east + 1j * north)
+    raw = Tracks(errors[["id", "time", "x", "y"]], rows.geographic)
+    guide = latent_tracks(raw, "estimate", rows.step).frame
+    frame = rows.frame.assign(x=guide["x"].to_numpy(), y=guide["y"].to_numpy())
+    return replace(rows, frame=frame, tracks=replace(rows.tracks, frame=frame, errors=errors))

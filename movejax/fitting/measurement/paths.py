@@ -84,8 +84,9 @@ def sweeps(
                 yield Sweep(states[:rows], x + 1j * y, east + 1j * north, misses[:-1])
 
 
-# A summary, a table and a plot of one fit all need the same sweeps.
-_RECENT: WeakKeyDictionary[Tracks, tuple[tuple, Smoothed]] = WeakKeyDictionary()
+# A summary, a table and a plot all need the same sweeps: a posterior's, of its draws and of its fit.
+_RECENT: WeakKeyDictionary[Tracks, dict[tuple, Smoothed]] = WeakKeyDictionary()
+MOST_RECENT = 3
 
 
 def smoothed(
@@ -93,8 +94,13 @@ def smoothed(
 ) -> Smoothed:
     tracks, key = series.rows.tracks, (specification.likelihood, coefficients.tobytes(), seed)
     assert tracks is not None
-    if tracks in _RECENT and _RECENT[tracks][0] == key:
-        return _RECENT[tracks][1]
+    recent = _RECENT.get(tracks, {})
+    result = recent.pop(key, None) or _averaged(specification, coefficients, series, seed)
+    _RECENT[tracks] = dict([*recent.items(), (key, result)][-MOST_RECENT:])
+    return result
+
+
+def _averaged(specification: Specification, coefficients: np.ndarray, series: Series, seed: int) -> Smoothed:
     states, rows, frames = specification.likelihood.states, len(series.rows), frames_of(specification, series)
     moments, pairs, misses = (
         np.zeros((4, rows), complex),
@@ -111,9 +117,7 @@ def smoothed(
     pairs = pairs.reshape(states, states, rows) / (SWEEPS * PATHS_A_SWEEP)
     # The reader has already taken the position from a lone impossible jump.
     implausible = (misses > IMPLAUSIBLE) | frames.errors["x"].isna().to_numpy()
-    result = Smoothed(moments[0], moments[1], sd, pairs, implausible)
-    _RECENT[tracks] = key, result
-    return result
+    return Smoothed(moments[0], moments[1], sd, pairs, implausible)
 
 
 def likeliest_states(pairs: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def write_fit(fit: "Fit") -> dict[str, Any]:
 
 def write_findings(fit: "Fit") -> dict[str, Any]:
     """What cannot be derived from the model and the data. A batch keeps this of every track."""
-    search, occupancy = fit._search, fit._occupancy
+    search, occupancy = fit.search, fit.occupancy
     return {
         "learnt": {"horizon": fit.horizon, "terms": _terms(fit.specification, fit.series)},
         "optimum": write_optimum(search.summit, *_names(fit.specification.layout)),
@@ -56,12 +56,10 @@ def write_findings(fit: "Fit") -> dict[str, Any]:
 
 def read_fit(content: dict[str, Any]) -> tuple[Problem, Search]:
     rows, learnt = content["data"], content["learnt"]
-    notes = rows.notes
+    notes, horizon = rows.notes, learnt["horizon"]
     problem = Problem(content["model"], rows)
     problem.series.rows.notes = notes  # they already hold what learning adds
-    while (wider := problem.specification.widened()) and wider.likelihood.process.horizon <= learnt[
-        "horizon"
-    ]:
+    while (wider := problem.specification.widened()) and wider.likelihood.process.horizon <= horizon:
         problem.adopt(wider)
     _check_terms(learnt["terms"], _terms(problem.specification, problem.series))
     problem = with_effects(problem)

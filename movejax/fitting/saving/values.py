@@ -32,9 +32,7 @@ RESULTS: dict[str, Any] = {}  # the class of each kind of result
 @dataclass
 class Writer:
     code: list[str] = field(default_factory=list)  # the names of the user's own objects, which are left out
-    strays: list[str] = field(
-        default_factory=list
-    )  # those that no model holds, so that none could be supplied
+    strays: list[str] = field(default_factory=list)  # those outside any model, which none could supply
     within_model: int = 0
 
     def write(self, value: Any) -> Any:
@@ -77,7 +75,8 @@ class Writer:
         is_record = isinstance(value, tuple) or (is_dataclass(value) and not callable(value))
         if is_record and not self.within_model:
             names = getattr(value, "_fields", None) or list(value.__dataclass_fields__)
-            return self._tagged("record", {"members": {name: getattr(value, name) for name in names}})
+            if not any(name.startswith("_") for name in names):  # which a named tuple could not bring back
+                return self._tagged("record", {"members": {name: getattr(value, name) for name in names}})
         return self._code(value)
 
     def _tagged(self, tag: str, fields: Mapping[str, Any]) -> dict[str, Any]:

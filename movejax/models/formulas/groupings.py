@@ -1,6 +1,6 @@
 """The levels of a factor with random effects, as one column of codes however many levels there are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,10 @@ class Grouping:
     @property
     def columns(self) -> tuple[str, ...]:
         return (*self.slopes.columns, level_column(self.term))
+
+    def extended(self, table: pd.DataFrame) -> Self:
+        """With any further levels of this table after its own."""
+        return replace(self, levels=tuple(dict.fromkeys([*self.levels, *_coded(table, self.term.by)[1]])))
 
     def apply(self, table: pd.DataFrame) -> np.ndarray:
         codes, levels = _coded(table, self.term.by)

@@ -1,7 +1,7 @@
 """An observation model that is the user's own function of parameters and data."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import jax
@@ -12,12 +12,16 @@ from jax import Array
 from movejax.distributions import Normal
 from movejax.errors import InputError
 from movejax.inference.constraints import Parameter, real
-from movejax.models.observations.base import Observation, Observed, filled
+from movejax.models.observations.base import Cumulative, HostValues, Observation, Observed, filled
 from movejax.models.observations.streams import Stream
 from movejax.models.parameters.blocks import Axis, Block
 from movejax.models.parameters.layout import Values
 from movejax.models.row_function import Column, RowFunction, block_of, check_parameters
-from movejax.models.rows import Rows
+from movejax.models.rows import CLOCK, Rows
+from movejax.models.user_code import Named
+from movejax.tracks.wording import listed
+
+ByOutcome = Mapping[Column, Callable[..., Any]]
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,14 @@ class FunctionObservation(Observation):
 
     `data["step", -1]` is that column one row earlier. A row is missing if anything that the function reads
     is missing, or lies in another segment.
+
+    A density does not say which of its columns are outcomes and which are given. `samplers` and `cdfs` do.
     """
 
     function: RowFunction
     parameters: Mapping[str, Parameter] = field(compare=False)
+    samplers: ByOutcome = field(compare=False, default_factory=dict)
+    cdfs: ByOutcome = field(compare=False, default_factory=dict)
 
     @classmethod
     def of(cls, function: Callable[..., Array], parameters: Mapping[str, Parameter]) -> Self:
@@ -41,12 +49,35 @@ class FunctionObservation(Observation):
             )
         return cls(traced, parameters)
 
+    def with_outcomes(self, samplers: Any, cdfs: Any) -> Self:
+        for option, given in {"sample": samplers, "cdf": cdfs}.items():
+            named = isinstance(given, Mapping) and {*given} <= {*self.function.columns}
+            if not (named and all(map(callable, given.values()))):
+                raise InputError(
+                    f"{option} is a dict with a function for each outcome, under the key by which the "
+                    f"density reads it: {listed(map(repr, self.function.columns))}."
+                )
+        return replace(self, samplers=dict(samplers), cdfs=dict(cdfs))
+
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(_parts(column)[0] for column in self.function.columns))
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        if not self.samplers:
+            raise _undetermined("simulated", "sample={'step': lambda rng, p, data: ...}")
+        return tuple(dict.fromkeys(_parts(column)[0] for column in self.samplers))
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """Where the function reaches to other rows, the outcomes need values to start from."""
+        reaches = any(_parts(column)[1] for column in self.function.columns)
+        outcomes = self.outcomes
+        return tuple(name for name in self.columns if reaches or name not in outcomes)
+
     def adapted(self, rows: Rows) -> Self:
-        return self.of(self.function.function, self.parameters)
+        return self.of(self.function.function, self.parameters).with_outcomes(self.samplers, self.cdfs)
 
     def blocks(self, states: Axis) -> list[Block]:
         if wrong := [
@@ -57,14 +88,18 @@ class FunctionObservation(Observation):
         return [block_of(name, own, states) for name, own in self.parameters.items()]
 
     def observe(self, rows: Rows) -> Observed:
-        segments, columns = np.cumsum(rows.starts), {}
-        for name, shift in map(_parts, self.function.columns):
-            other = np.arange(len(rows)) + shift
-            within = (other >= 0) & (other < len(rows)) & (segments.take(other, mode="clip") == segments)
-            values = Stream(name, Normal()).observe(rows).take(other, mode="clip")
-            columns[f"{name}[{shift:+}]" if shift else name] = np.where(within, values, np.nan)
-        missing = np.isnan(list(columns.values())).any(0)
+        columns = {}
+        for column in self.function.columns:
+            name, shift = _parts(column)
+            columns[_label(column)] = np.roll(Stream(name, Normal()).observe(rows), -shift)
+        missing = np.isnan(list(columns.values())).any(0) | ~self._within_segments(rows)
         return {name: np.where(missing, np.nan, values) for name, values in columns.items()}
+
+    def _within_segments(self, rows: Rows) -> np.ndarray:
+        """The rows from which the function reaches into no other segment."""
+        others = np.arange(len(rows)) + np.array([[_parts(column)[1]] for column in self.function.columns])
+        segments = np.cumsum(rows.starts)
+        return (np.pad(segments, 1).take(others + 1, mode="clip") == segments).all(0)
 
     def arrays(self, observed: Observed) -> dict[str, np.ndarray]:
         seen = ~np.isnan(next(iter(observed.values())))
@@ -104,6 +139,50 @@ class FunctionObservation(Observation):
             typical = np.median(np.abs(np.atleast_2d(slopes)).min(0))
             scales[name] = 1 / typical if 0 < typical < np.inf else 1.0
         return scales
+
+    def cumulative(self, values: HostValues, observed: Observed) -> dict[str, Cumulative]:
+        if not self.cdfs:
+            raise _undetermined("checked by residuals", "cdf={'step': lambda p, data: ...}")
+        arrays, cumulatives = self.arrays(observed), {}
+        parameters = Named({name: values[name] for name in self.parameters}, "parameter")
+        columns: dict[Any, Any] = dict(zip(self.function.columns, arrays["columns"], strict=True))
+        for column, cdf in self.cdfs.items():
+            result = cdf(parameters, Named(columns, "column"))
+            up_to, at = result if isinstance(result, tuple) else (result, 0.0)
+            cumulatives[_label(column)] = Cumulative(
+                np.where(arrays["columns seen"], up_to, np.nan), np.asarray(at)
+            )
+        return cumulatives
+
+    def sample(self, rng: np.random.Generator, values: HostValues, rows: Rows) -> dict[str, np.ndarray]:
+        """Row by row, as each may depend on those before. What the density takes as given stays."""
+        series = {name: [np.nan] * len(rows) for name in self.columns}
+        for name in self.conditions:
+            if name not in rows.frame and name not in CLOCK:
+                raise InputError(f"Simulation needs {name!r}, or its first value. Give it in covariates=.")
+            given = rows.frame[name] if name in rows.frame else rows.column(name)
+            series[name] = given.astype(float).tolist()
+        places: dict[Any, tuple[str, int]] = {column: _parts(column) for column in self.function.columns}
+        for row in np.flatnonzero(self._within_segments(rows)).tolist():
+            parameters = Named({name: own[row] for name, own in values.items()}, "parameter")
+            known = {key: series[name][row + shift] for key, (name, shift) in places.items()}
+            data = Named({key: own for key, own in known.items() if key not in self.samplers}, "given column")
+            for column, sampler in self.samplers.items():
+                name, shift = places[column]
+                series[name][row + shift] = data[column] = float(sampler(rng, parameters, data))
+        return {name: np.array(series[name]) for name in self.outcomes}
+
+
+def _undetermined(use: str, example: str) -> InputError:
+    return InputError(
+        "A log density does not say which of its columns are outcomes, nor whether they are counts, so "
+        f"alone it cannot be {use}. Give the model {example}, with a function for each outcome."
+    )
+
+
+def _label(column: Column) -> str:
+    name, shift = _parts(column)
+    return f"{name}[{shift:+}]" if shift else name
 
 
 def _parts(column: Column) -> tuple[str, int]:

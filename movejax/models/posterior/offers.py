@@ -14,7 +14,6 @@ from movejax.inference.sampling.density import Order
 from movejax.inference.sampling.latent import Latent, latent_of
 from movejax.inference.surface import Summit
 from movejax.models.custom.problem import CustomProblem
-from movejax.models.observations.latent_walk import Filtered
 from movejax.models.parameters.blocks import SimplexBlock
 from movejax.models.parameters.restrictions import shared_groups
 from movejax.models.posterior.ordering import state_order
@@ -45,9 +44,9 @@ def offer_of(problem: Problem | CustomProblem, summit: Summit) -> Offer:
         return _of_custom(problem, summit)
     layout, coordinates = problem.specification.layout, problem.surface.coordinates
     defaults = default_terms(problem, coordinates.members)
-    surface = problem.surface
-    if isinstance(surface.likelihood, Filtered):  # its penalty would be a second, hidden prior
-        surface = replace(surface, likelihood=replace(surface.likelihood, penalised=()))
+    surface, likelihood = problem.surface, problem.specification.likelihood
+    if likelihood.penalties:  # they would be a second, hidden prior
+        surface = replace(surface, likelihood=likelihood.unpenalised())
     offer = Offer(
         latent_of(surface, summit),
         coordinates,

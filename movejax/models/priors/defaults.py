@@ -7,7 +7,6 @@ import numpy as np
 from movejax.distributions import Distribution, LogNormal, Normal, StudentT
 from movejax.inference.constraints import Angle, Bounded, Constraint, HalfBounded, Positive, Unit, real, unit
 from movejax.models.mixed.effects import Component
-from movejax.models.observations.latent_walk import USUAL
 from movejax.models.parameters.blocks import Block, SimplexBlock
 from movejax.models.parameters.layout import Entry, Layout
 from movejax.models.priors.families import Dirichlet, Flat
@@ -130,8 +129,8 @@ def _typical(problem: Problem) -> dict[str, tuple[Distribution, float]]:
         prior = _weak_prior(block.constraint, values, scale)
         if name in strengths and isinstance(block.constraint, Positive):
             prior = StudentT(mean=0, scale=CONCENTRATION, df=3)
-        if name in getattr(likelihood, "penalised", ()):  # the penalty of the fit, which the sampler omits
-            prior = LogNormal(meanlog=np.log(USUAL[name]), sdlog=1)
+        if name in likelihood.penalties:  # of the fit, which the sampler omits
+            prior = LogNormal(meanlog=np.log(likelihood.penalties[name]), sdlog=1)
         typical[name] = prior, ANGLE_SLOPE if isinstance(block.constraint, Angle) else scale
     return typical
 
