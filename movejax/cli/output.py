@@ -46,13 +46,18 @@ def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None 
     typer.echo(result)
     if folder is None:
         return
+    from movejax.report.rendering import page_of, subject_of  # on use, as Matplotlib is slow to import
+
+    subject = subject_of(result)
     estimates = result.table if hasattr(result, "table") else result.estimates
-    files = dict(zip(FILES, (estimates, result.decode(), result, result.report()), strict=True))
+    files = dict(zip(FILES, (estimates, result.decode(), result, page_of(subject)), strict=True))
     if len(effects := getattr(result, "effects", ())):
         files[EFFECTS] = effects
     files |= more or {}
     write_folder(folder, files)
     _retire_extras(folder, files)
+    if topics := dict.fromkeys(check.topic.lower() for check in subject.grave_checks):
+        typer.echo(f"{subject.verdict}: see report.html on {', '.join(topics)}.", err=True)
 
 
 def exit_status(result: Any) -> typer.Exit:

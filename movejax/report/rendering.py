@@ -39,21 +39,26 @@ def plot_kinds(result: Any) -> list[str]:
 def plot(result: Any, kind: str | None = None, data: Any = None, track: Any = None) -> Figure:
     subject = subject_of(result, data, track)
     plots = subject.plots
-    if not plots:
-        raise InputError("This result has nothing to plot.")
     if kind is None:
         kinds = [own for own in subject.overview if own in plots] or list(plots)
         most = MOST_IN_AN_OVERVIEW if len(kinds) > 1 else MOST_IN_A_FIGURE
-        return figure([panel for own in kinds for panel in plots[own]()[: 1 if own == "map" else most]])
-    if not isinstance(kind, str) or kind not in plots:
+        panels = [panel for own in kinds for panel in plots[own]()[: 1 if own == "map" else most]]
+    elif isinstance(kind, str) and kind in plots:
+        panels = plots[kind]()[:MOST_IN_A_FIGURE]
+    else:
         needs = f" That needs {CAPTIONS[kind].needs}." if isinstance(kind, str) and kind in CAPTIONS else ""
         raise InputError(f"This result has no plot {str(kind)[:60]!r}.{needs} It has {listed(plots)}.")
-    return figure(plots[kind]()[:MOST_IN_A_FIGURE])
+    if not panels:
+        raise InputError(f"This result has nothing to plot{f' as {kind!r}' if kind else ''}.")
+    return figure(panels)
 
 
 def page(result: Any) -> str:
     """The whole report, which loads nothing and runs no script."""
-    subject = subject_of(result)
+    return page_of(subject_of(result))
+
+
+def page_of(subject: Subject) -> str:
     galleries = (_gallery(subject, heading, kinds) for heading, kinds in SECTIONS.items())
     shown = [gallery for gallery in galleries if gallery.pictures]
     return _templates().get_template("page.html.j2").render(subject=subject, galleries=shown)

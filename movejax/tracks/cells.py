@@ -62,7 +62,7 @@ def label(cell: object) -> str | None:
     """A cell as a name: 7.0 is '7', and stray spaces do not make a second name."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").strip() or None
+    return unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").replace("\0", "").strip() or None
 
 
 def flags(column: pd.Series) -> pd.Series:

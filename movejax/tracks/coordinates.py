@@ -10,7 +10,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.tracks.cells import map_distinct, plain, read_number, read_numbers, unreadable
 from movejax.tracks.columns import filled, in_doubt, require
-from movejax.tracks.crs import LON_LAT, is_geographic
+from movejax.tracks.crs import LON_LAT, fit_the_globe, inherited_crs, is_geographic
 from movejax.tracks.meanings import meaning, named
 from movejax.tracks.table import GEOMETRY_X, GEOMETRY_Y, Request, Table
 from movejax.tracks.wording import listed
@@ -54,8 +54,11 @@ def find_axes(table: Table, request: Request) -> Axes:
         )
     if request.crs:
         return Axes(x, y, is_geographic(request.crs), request.crs)
-    geographic = bool(named([x, y], "longitude", "latitude"))
-    return Axes(x, y, geographic, LON_LAT if geographic else None)
+    if named([x, y], "longitude", "latitude"):
+        return Axes(x, y, True, LON_LAT)
+    # A projected system is not taken over, as nothing would show that its unit had been changed since.
+    crs = inherited_crs(table.cells) if (x, y) == ("x", "y") else None
+    return Axes(x, y, True, crs) if crs and is_geographic(crs) else Axes(x, y, False, None)
 
 
 def _only(table: Table, names: list[str], axis: str, what: str) -> str:
@@ -130,7 +133,7 @@ def check_range(table: Table, axes: Axes, fixes: pd.DataFrame) -> None:
 def doubts_about_units(axes: Axes, fixes: pd.DataFrame) -> list[str]:
     """A note if coordinates that are taken as planar look like degrees."""
     x, y = fixes["x"].dropna(), fixes["y"].dropna()
-    if axes.geographic or x.empty or not (x.between(-180, 360).all() and y.between(-90, 90).all()):
+    if axes.geographic or x.empty or not fit_the_globe(x, y):
         return []
     doubt = f"{axes.x!r} and {axes.y!r} look like degrees, but are taken as planar"
     remedy = "if they are lon/lat, give crs='EPSG:4326' (--crs)"

@@ -3,6 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from movejax.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,24 +18,37 @@ def crs_name(crs: object) -> str:
     """Text that names the system, from an EPSG code, a PROJ string, WKT or a `pyproj.CRS`."""
     name = str(crs).strip()
     name = f"EPSG:{name}" if name.isdigit() else name
-    return LON_LAT if name.upper() in (LON_LAT, "WGS84", "WGS 84") else _lookup(name).to_string()
+    return LON_LAT if name.upper() in (LON_LAT, "WGS84", "WGS 84") else system(name).to_string()
 
 
 def is_geographic(crs: str) -> bool:
-    return crs == LON_LAT or _lookup(crs).is_geographic
+    return crs == LON_LAT or system(crs).is_geographic
+
+
+def inherited_crs(frame: pd.DataFrame) -> str | None:
+    """That of the tracks that a table came from, unless its degrees have plainly been projected since."""
+    crs = frame.attrs.get("crs")
+    if not crs or not {"x", "y"} <= {*frame.columns}:
+        return None
+    crs, (x, y) = crs_name(crs), (pd.to_numeric(frame[axis], errors="coerce") for axis in "xy")
+    return crs if fit_the_globe(x, y) or not is_geographic(crs) else None
+
+
+def fit_the_globe(x: pd.Series, y: pd.Series) -> bool:
+    return bool(x.dropna().between(-180, 360).all() and y.dropna().between(-90, 90).all())
 
 
 def unit_of(crs: str) -> str:
-    unit = _lookup(crs).axis_info[0].unit_name
+    unit = system(crs).axis_info[0].unit_name
     return _UNIT_SYMBOLS.get(unit, unit)
 
 
 def metres_per_unit(crs: str) -> float:
-    return _lookup(crs).axis_info[0].unit_conversion_factor
+    return system(crs).axis_info[0].unit_conversion_factor
 
 
 @cache
-def _lookup(name: str) -> "pyproj.CRS":
+def system(name: str) -> "pyproj.CRS":
     import pyproj
 
     try:

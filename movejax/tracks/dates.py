@@ -157,9 +157,8 @@ def _settle_order(
         return possible[0], None
     unbroken = [order for order in possible if _is_unbroken(readings[order])]
     if len(unbroken) == 1 and all(_leaps(readings[order]) for order in possible if order not in unbroken):
-        return unbroken[
-            0
-        ], f"dates read {unbroken[0]} first, the only order in which the days follow one another"
+        (order,) = unbroken
+        return order, f"dates read {order} first, the only order in which the days follow one another"
     row = (readings[possible[0]].dropna() != readings[possible[-1]].dropna()).idxmax()
     meanings = " or ".join(f"{readings[order][row]:%d %B %Y}" for order in possible)
     raise DateProblem(

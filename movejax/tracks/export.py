@@ -4,19 +4,18 @@ import os
 import shutil
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.tracks.crs import LON_LAT, inherited_crs, system
 from movejax.tracks.text_export import as_text, write_csv, write_geojson
 from movejax.tracks.tracks import Tracks
 from movejax.tracks.wording import listed
 from movejax.tracks.writing import drafting
 
 SUFFIXES = (".csv", ".geojson", ".gpkg")
-WGS84 = "EPSG:4326"
 GDAL_UTC = 100
 
 
@@ -31,9 +30,9 @@ def write_tracks(data: Tracks | pd.DataFrame, path: str | os.PathLike, *, crs: s
     """
     path = Path(path).expanduser()
     if isinstance(data, Tracks):
-        table, crs = data.frame, crs or data.crs or (WGS84 if data.geographic else None)
+        table, crs = data.frame, crs or data.crs or (LON_LAT if data.geographic else None)
     elif isinstance(data, pd.DataFrame):
-        table, crs = data, crs or data.attrs.get("crs")
+        table, crs = data, crs or inherited_crs(data)
     else:
         raise InputError(f"Give tracks or a table, such as fit.decode(); not {type(data).__name__}.")
     if (suffix := path.suffix.lower()) not in SUFFIXES:
@@ -74,15 +73,6 @@ def _positions(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return table["x"].to_numpy(float, na_value=np.nan), table["y"].to_numpy(float, na_value=np.nan)
 
 
-def _system(crs: str) -> Any:
-    import pyproj
-
-    try:
-        return pyproj.CRS(crs)
-    except pyproj.exceptions.CRSError:
-        raise InputError(f"There is no coordinate system {crs!r}. Give a code such as EPSG:32630.") from None
-
-
 def _degrees(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
     import pyproj
 
@@ -91,7 +81,7 @@ def _degrees(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndarr
             "GeoJSON holds longitude and latitude, and the system of these x and y is unknown. "
             "Give crs= (--crs), such as EPSG:32630, or write a .gpkg file."
         )
-    x, y = pyproj.Transformer.from_crs(_system(crs), WGS84, always_xy=True).transform(*_positions(table))
+    x, y = pyproj.Transformer.from_crs(system(crs), LON_LAT, always_xy=True).transform(*_positions(table))
     return np.where(x > 180, x - 360, x), y
 
 
@@ -121,7 +111,7 @@ def _write_geopackage(table: pd.DataFrame, path: Path, crs: str | None) -> None:
                 layer=path.stem,
                 driver="GPKG",
                 geometry_type="Point",
-                crs=crs and _system(crs).to_wkt(),
+                crs=crs and system(crs).to_wkt(),
                 gdal_tz_offsets=dict.fromkeys(zoned, np.full(len(table), GDAL_UTC)),
             )
         except (errors.DataSourceError, errors.DataLayerError) as error:

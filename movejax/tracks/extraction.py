@@ -109,14 +109,18 @@ def _other_columns(table: Table, used: list[str | None]) -> tuple[pd.DataFrame, 
 
 
 def _screen(fixes: pd.DataFrame, geographic: bool, ledger: Ledger) -> pd.DataFrame:
+    has_times = "time" in fixes and fixes["time"].dtype.kind == "M"
     fixes = ledger.drop(fixes, fixes["id"].isna().to_numpy(), "no id")
     if "time" in fixes:
         fixes = ledger.drop(fixes, fixes["time"].isna().to_numpy(), "missing, unreadable or ambiguous time")
+    if not has_times:  # a line of text below the table would otherwise be a track
+        unplaced = fixes["x"].isna().groupby(fixes["id"]).transform("all").to_numpy(bool)
+        fixes = ledger.drop(fixes, unplaced, "no row of the track has coordinates")
     verdicts = list(bad_positions(fixes, geographic))
     first_reason = np.select([which for _, which in verdicts], range(len(verdicts)), default=-1)
     for number, (reason, _) in enumerate(verdicts):
         which = first_reason == number
-        if "time" in fixes and fixes["time"].dtype.kind == "M":
+        if has_times:
             fixes, first_reason = ledger.drop(fixes, which, reason), first_reason[~which]
         else:
             # Without times, dropping a row would shift all that follow.

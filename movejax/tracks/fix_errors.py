@@ -55,6 +55,8 @@ def checked_option(error: Any) -> ErrorOption:
 
 def has_argos_errors(frame: pd.DataFrame) -> bool:
     """Whether some fixes have an Argos class or ellipse."""
+    if not named(frame.columns.tolist(), "argos class", _ELLIPSE[0]):  # every fit asks, so this is kept quick
+        return False
     if len(_ellipse_columns(frame)) == len(_ELLIPSE) and np.isfinite(_ellipses(frame)[0]).any():
         return True
     column = class_column(frame)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.tracks.crs import metres_per_unit
-from movejax.tracks.geometry import Displacements, _direction, _wgs84, displacements
+from movejax.tracks.geometry import Displacements, displacements, offsets
 from movejax.tracks.timeline import Timeline, first_of_each, microseconds
 from movejax.tracks.tracks import Tracks
 from movejax.tracks.trips import trip_starts
@@ -99,8 +99,11 @@ class Steps:
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each step begins and ends, as east + i·north of its trip's first position."""
         (x, y), trips = self._coordinates, first_of_each(self.timeline.track[self.fixes])
-        origin = np.flatnonzero(trips)[np.cumsum(trips) - 1]
-        places = self._kilometres * offsets(x[origin], y[origin], x, y, self.tracks.geographic)
+        places = x + 1j * y
+        origins = places[trips][np.cumsum(trips) - 1]
+        places = (
+            offsets(origins, places)[0] if self.tracks.geographic else self._kilometres * (places - origins)
+        )
         return places[self._leaving], places[self._leaving + 1]
 
     @cached_property
@@ -112,14 +115,6 @@ class Steps:
     def _kilometres(self) -> float:
         crs = self.tracks.crs
         return 1 if self.tracks.geographic or crs is None else metres_per_unit(crs) / 1000
-
-
-def offsets(x0: np.ndarray, y0: np.ndarray, x: np.ndarray, y: np.ndarray, geodesic: bool) -> np.ndarray:
-    """The displacement from each of the first points to its partner."""
-    if not geodesic:
-        return (x - x0) + 1j * (y - y0)
-    bearing, _, metres = _wgs84().inv(x0, y0, x, y)
-    return metres / 1000 * _direction(bearing)
 
 
 def _thinned(stretches: Timeline, interval: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.tracks.crs import unit_of
+from movejax.tracks.crs import LON_LAT, unit_of
 from movejax.tracks.durations import Duration, format_duration, in_microseconds
 from movejax.tracks.reading_record import FileRecord
 from movejax.tracks.regularizing import regularize
@@ -46,6 +46,10 @@ class Tracks:
     errors: pd.DataFrame | None = None
     corrected: bool = False
 
+    def __post_init__(self) -> None:
+        if self.geographic:  # so that the frame alone, or a part of it, is not read again as planar
+            self.frame.attrs["crs"] = self.crs or LON_LAT
+
     def __len__(self) -> int:
         return len(self.frame)
 
@@ -77,6 +81,7 @@ class Tracks:
 
     @property
     def has_times(self) -> bool:
+        """Whether `time` holds dates and times, and not just the numbers of the rows."""
         return self.frame["time"].dtype.kind == "M"
 
     @property

@@ -115,9 +115,10 @@ def test_a_dwell_formula_goes_to_the_states_that_have_its_parameter(dwell, formu
 
 def test_each_writes_a_row_for_every_track_and_clears_its_checkpoint(run, fixes, tmp_path):
     fixes.assign(id=np.repeat(["a", "b", "c", "short"], [330, 330, 335, 5])).to_csv("seals.csv", index=False)
-    status, out, _ = run("fit", "seals.csv", "--each", "--starts", "1", "--step", "6h", "--out", "results")
+    status, out, err = run("fit", "seals.csv", "--each", "--starts", "1", "--step", "6h", "--out", "results")
     table = pd.read_csv("results/estimates.csv", index_col="id")
     assert (status, "3 converged, 1 failed" in out) == (3, True)
+    assert "Use this result with care: see report.html on failures" in err
     assert "too short" in table.loc["short", "message"]
     assert table["gamma[1]"].iloc[:3].to_numpy() == pytest.approx(0.8, abs=0.1)
     assert len(pd.read_csv("results/intervals.csv")) == 3 * 10
@@ -127,7 +128,7 @@ def test_each_writes_a_row_for_every_track_and_clears_its_checkpoint(run, fixes,
 
 def test_a_reused_folder_loses_only_the_tables_that_movejax_wrote(fixes, tmp_path, capsys, monkeypatch):
     fit = mj.fit(mj.HMMM(2), mj.read_tracks(fixes))
-    monkeypatch.setattr(fit, "report", lambda: "a page")
+    monkeypatch.setattr("movejax.report.rendering.page_of", lambda _: "a page")
     (tmp_path / "bouts.csv").write_text("the user's own")
     report(fit, tmp_path, dict.fromkeys(["draws.csv", "intervals.csv"], fit.estimates))
     (tmp_path / "intervals.csv").write_text("edited since")

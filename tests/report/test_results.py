@@ -70,6 +70,17 @@ def test_doubtful_residuals_are_named():
         ]
 
 
+def test_a_cycle_in_the_residuals_is_named_though_neighbours_are_unrelated():
+    values = 0.7 * np.random.default_rng(0).normal(size=1000) + np.sin(np.arange(1000) * np.pi / 2 + 0.7)
+    check = check_residuals("y", values, np.arange(1000) == 0)
+    assert abs(check.autocorrelation[0]) < 0.05
+    assert re.search(r"\(−?0.5\d* at lag \d*[02468] for y\)", residual_checks([check], "")[0].text)
+
+
+def test_the_page_gives_the_fits_own_shares(seal):
+    assert subject_of(seal).decoded.shares == pytest.approx(seal.shares)
+
+
 def test_a_batch_shows_each_estimate_and_names_failures(batch):
     gamma = batch.plot().axes[0]
     assert gamma.get_title("left") == "gamma"

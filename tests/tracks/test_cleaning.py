@@ -136,3 +136,10 @@ def test_the_speed_filter_needs_a_unit(fixes):
 def test_bad_options_are_named(walk, options):
     with pytest.raises(InputError, match=next(iter(options))):
         read_tracks(walk, **options)
+
+
+def test_a_footer_or_padding_makes_no_track(tmp_path):
+    (tmp_path / "elk.csv").write_text("id,x,y\na\0,1,2\na,,\na,3,4\nEnd of report\n")
+    tracks = read_tracks(tmp_path / "elk.csv")
+    assert (tracks.ids, list(tracks.frame["time"])) == (["a"], [0, 1, 2])
+    assert tracks.files[0].dropped == {"no row of the track has coordinates": [5]}

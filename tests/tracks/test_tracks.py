@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,3 +54,11 @@ def test_a_planar_dataframe_imports_no_reader():
         "print(unit, {'pyproj', 'clevercsv', 'chardet'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "None set()"
+
+
+def test_the_frame_of_lon_lat_tracks_is_read_again_as_lon_lat(fixes):
+    tracks = read_tracks(fixes(range(9), lon=np.linspace(3, 4, 9), lat=50.0)).regularize("2h")
+    again = read_tracks(tracks.frame.query("x > 3.1"))
+    assert (again.geographic, again.crs, len(again)) == (True, "EPSG:4326", 4)
+    projected = read_tracks(tracks.frame.assign(x=lambda own: own["x"] * 1e5, y=5e6))
+    assert not projected.geographic and not read_tracks(projected.frame.assign(x=3.0, y=50.0)).geographic

@@ -13,7 +13,7 @@ from movejax.fitting.batch import plan
 from movejax.fitting.batch.outcomes import Outcome
 from movejax.fitting.batch.pieces import Pieces, Span, expected_rows, loaded, split
 from movejax.fitting.results.presentation import Presentable
-from movejax.fitting.results.summary import as_text
+from movejax.fitting.results.summary import as_text, paragraphs
 from movejax.fitting.results.tables import COLUMNS, quantile_table
 from movejax.fitting.saving import Saveable
 from movejax.inference.batching import CPU_WIDTH, MEMORY, in_batches
@@ -174,20 +174,21 @@ class Fits(Mapping[Hashable, Any], Presentable, Saveable, kind="fits"):
         if len(good):
             angles = self[good.index[0]].angles
             shown = good if len(good) <= MOST_LISTED else quantile_table(good, angles, [0.1, 0.5, 0.9])
-            lines += ["", as_text(shown.T)]
+            lines.append(as_text(shown.T))
         troubles = table.loc[table["message"] != "Converged.", "message"]
-        lines += [""] * bool(len(troubles))
+        sentences = []
         for message, count in Counter(troubles).most_common(MOST_LISTED):
             ids = listed(troubles.index[troubles == message], MOST_LISTED)
-            lines.append(f"{'Track' if count == 1 else 'Tracks'} {ids}: {message}")
+            sentences.append(f"{'Track' if count == 1 else 'Tracks'} {ids}: {message}")
         if troubles.nunique() > MOST_LISTED:
-            lines.append("The table has the other tracks' messages.")
+            sentences.append("The table has the other tracks' messages.")
         if len(steps := self._steps()) > 1:
-            lines.append(
+            sentences.append(
                 f"The tracks were fitted at different steps ({listed(steps, MOST_LISTED)}), so their "
                 "estimates cannot be compared. Give one step= (--step) for all."
             )
-        return "\n".join([*lines, *(f"Data: {note}" for note in getattr(self.data, "notes", ()))])
+        sentences += [f"Data: {note}" for note in getattr(self.data, "notes", ())]
+        return "\n\n".join(filter(None, [*lines, paragraphs(sentences)]))
 
 
 def _under_key(table: pd.DataFrame, key: Hashable) -> pd.DataFrame:

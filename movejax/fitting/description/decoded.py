@@ -35,6 +35,7 @@ class Decoded:
     path: np.ndarray  # positions in `labels`; −1 where a row has no state
     modelled: Mapping[str, Variable] = field(default_factory=dict)
     fixes: pd.DataFrame | None = None  # the raw ones, if the rows hold corrected positions
+    scored: np.ndarray | None = None  # the rows that a likelihood counted
 
     @classmethod
     def of(
@@ -43,13 +44,14 @@ class Decoded:
         rows: Rows,
         labels: Sequence[Hashable],
         modelled: Mapping[str, Variable],
+        scored: np.ndarray,
         fixes: pd.DataFrame | None = None,
     ) -> Self:
         """From the result of a `decode()` of these rows."""
         table = table if rows.order is None else table.iloc[rows.order]
         probabilities = np.nan_to_num(table[[f"p_{label}" for label in labels]].to_numpy(float).T)
         path = pd.Index(labels).get_indexer(table["state"])
-        return cls(rows, tuple(labels), probabilities, path, modelled, fixes)
+        return cls(rows, tuple(labels), probabilities, path, modelled, fixes, scored)
 
     @property
     def moves(self) -> bool:
@@ -68,6 +70,8 @@ class Decoded:
     @cached_property
     def seen(self) -> np.ndarray:
         """The rows in which something was observed."""
+        if self.scored is not None:
+            return self.scored
         return np.any([~np.isnan(own.values) for own in self.variables.values()], 0) & (self.path >= 0)
 
     @cached_property

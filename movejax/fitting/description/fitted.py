@@ -34,10 +34,11 @@ class Fitted:
         if table is None:
             table = decoding.decode(self.specification, self.coefficients, self.series, "viterbi")
         rows, labels = self.series.rows, self.specification.model.states.labels
+        scored = self.series.arrays["seen"] > 0
         if not self.is_latent:
-            return Decoded.of(table, rows, labels, self._variables())
+            return Decoded.of(table, rows, labels, self._variables(), scored)
         fixes = positions.fixes(self.specification, self.coefficients, self.series)
-        return Decoded.of(table, _corrected(rows, table), labels, {}, fixes)
+        return Decoded.of(table, _corrected(rows, table), labels, {}, scored, fixes)
 
     @property
     def is_latent(self) -> bool:
@@ -77,11 +78,8 @@ class Fitted:
 
     def residuals(self) -> dict[str, np.ndarray]:
         """By variable, in the rows' own order."""
-        table, order = (
-            decoding.residuals(self.specification, self.coefficients, self.series, 0),
-            self.series.rows.order,
-        )
-        table = table if order is None else table.iloc[order]
+        table = decoding.residuals(self.specification, self.coefficients, self.series, 0)
+        table = table if (order := self.series.rows.order) is None else table.iloc[order]
         names = ["dx", "dy"] if self.walk else self.series.observed
         return {name: table[name].to_numpy(float) for name in names}
 

@@ -26,6 +26,7 @@ def pooled(parts: Sequence[Decoded], ids: Sequence[Hashable]) -> Decoded:
         np.concatenate([part.path for part in parts]),
         {name: _joined([part.modelled[name] for part in parts]) for name in first.modelled},
         pd.concat(fixes) if fixes else None,
+        np.concatenate([part.seen for part in parts]),
     )
 
 

@@ -17,6 +17,7 @@ class ResidualCheck(NamedTuple):
     observed: np.ndarray
     distance: float  # the largest difference from the normal CDF, as Kolmogorov's
     autocorrelation: np.ndarray  # at lags 1, 2, …, within segments
+    pairs: np.ndarray  # on which each of those rests
 
 
 def check_residuals(name: str, residuals: np.ndarray, starts: np.ndarray) -> ResidualCheck:
@@ -28,15 +29,11 @@ def check_residuals(name: str, residuals: np.ndarray, starts: np.ndarray) -> Res
     picks = np.unique((special.ndtr(np.linspace(-reach, reach, QUANTILES)) * count).astype(int))
     distance = float(np.abs(special.ndtr(ordered) - levels).max() + 0.5 / count)
     centred, segment = np.where(known, residuals - ordered.mean(), 0), starts.cumsum()
-    variance, correlations = centred @ centred / count, []
-    for lag in range(1, min(LONGEST_LAG, max(count // 4, 1)) + 1):
-        paired = (segment[lag:] == segment[:-lag]) & known[lag:] & known[:-lag]
-        pairs = np.count_nonzero(paired)
-        correlations.append(
-            (centred[lag:] * paired) @ centred[:-lag] / (pairs * variance)
-            if pairs >= max(10, count / 4)
-            else np.nan
-        )
-    return ResidualCheck(
-        name, count, special.ndtri(levels[picks]), ordered[picks], distance, np.array(correlations)
-    )
+    lags = range(1, min(LONGEST_LAG, max(count // 4, 1)) + 1)
+    # With the segments moved apart, no lag reaches from one into the next.
+    spaced = np.zeros((2, len(starts) + segment[-1] * len(lags)))
+    spaced[:, np.arange(len(starts)) + segment * len(lags)] = centred, known
+    products, pairs = (np.array([own[lag:] @ own[:-lag] for lag in lags]) for own in spaced)
+    correlations = products / np.where(pairs >= max(10, count / 4), pairs, np.nan) / ordered.var()
+    quantiles = special.ndtri(levels[picks]), ordered[picks]
+    return ResidualCheck(name, count, *quantiles, distance, correlations, pairs)

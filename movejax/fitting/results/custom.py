@@ -25,7 +25,8 @@ class CustomFit(Estimation, Saveable, kind="custom fit"):
     """A `Custom` model at its maximum likelihood.
 
     Attributes:
-        starts, starts_reaching_best: How many starts were tried, and how many ended here.
+        starts: How many starts were tried.
+        starts_reaching_best: How many of them ended here.
     """
 
     def __init__(self, problem: CustomProblem, summit: Summit, starts: int, reached: int) -> None:

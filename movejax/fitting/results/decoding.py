@@ -80,7 +80,9 @@ def time_budget(
     if by_track:
         index = pd.MultiIndex.from_product([list(rows.ids[rows.track_starts]), labels], names=["id", "state"])
     budget = pd.DataFrame(columns, index)
-    return budget if rows.step is None else budget.assign(mean_duration=budget["mean_steps"] * rows.step)
+    if rows.step is None:
+        return budget
+    return budget.assign(mean_duration=(budget["mean_steps"] * rows.step).dt.round("ms"))
 
 
 def residuals(

@@ -33,12 +33,11 @@ class Estimation(Presentable, ABC):
         loglik: With random effects, it is marginal: they are integrated out, and count as no parameters.
         converged: Whether the gradient vanishes at a maximum. See `message`.
         n_parameters: The free ones.
-        problem, summit: The likelihood with its data, and its optimum with the curvature there.
     """
 
     model: Any
-    problem: Any
-    summit: Summit
+    problem: Any  # the likelihood with its data
+    summit: Summit  # its optimum, with the curvature there
     loglik: float
     converged: bool
     n_parameters: int
@@ -70,6 +69,7 @@ class Estimation(Presentable, ABC):
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion. Lower is better, among fits to the same observations in the same units."""
         return 2 * self.n_parameters - 2 * self.loglik
 
     @property

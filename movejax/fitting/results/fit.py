@@ -38,8 +38,8 @@ class Fit(Estimation, Saveable, kind="fit"):
         converged: Whether the gradient vanishes at a maximum in which no state has collapsed. See `message`.
         n_parameters: The free ones, less any that collinear covariates make redundant.
         n_observations: The rows in which something was observed.
-        starts, starts_reaching_best: How many starts were tried, and how many ended here.
-        search, occupancy: How the optimum was found, and how the rows are shared among its states.
+        starts: How many starts were tried.
+        starts_reaching_best: How many of them ended here.
     """
 
     def __init__(self, problem: Problem, search: Search) -> None:
@@ -55,6 +55,7 @@ class Fit(Estimation, Saveable, kind="fit"):
 
     @property
     def bic(self) -> float:
+        """As `aic`, with a penalty of log(`n_observations`) for each parameter."""
         return self.n_parameters * math.log(self.n_observations) - 2 * self.loglik
 
     @cached_property

@@ -1,13 +1,16 @@
 """Estimates with intervals, as tables."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate, groupby
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
-from movejax.inference.constraints import Constraint, wrap
+from movejax.fitting.angles import unwrapped, wrapped
+from movejax.inference.constraints import Constraint
 from movejax.inference.curvature import FLAT, Spread, wald_table
 from movejax.inference.surface import Summit
 from movejax.models.parameters.layout import Layout, Quantity
@@ -23,7 +26,7 @@ def estimate_table(
     names, positions, ranges = _plan(layout, which)
     errors = usable_errors(summit.reported_spread, summit)[positions]
     table = wald_table(summit.reported[positions], errors, ranges)
-    return pd.DataFrame(table, names.copy(), COLUMNS.copy(), copy=False)
+    return create_dataframe_from_blocks([(table.T, np.arange(len(COLUMNS)))], names.view(), COLUMNS.view())
 
 
 def covariance_table(
@@ -38,18 +41,17 @@ def covariance_table(
     return pd.DataFrame(roots @ roots.T, estimates.index.copy(), estimates.index.copy())
 
 
-def quantile_table(estimates: pd.DataFrame, angles: Collection[str], levels: Sequence[float]) -> pd.DataFrame:
+def quantile_table(estimates: pd.DataFrame, angles: list[str], levels: Sequence[float]) -> pd.DataFrame:
     """Of each column, in a row for each level. Those of an angle are taken round its circular mean."""
-    angles = [name for name in estimates if name in angles]
-    centres = np.arctan2(np.sin(estimates[angles]).mean(), np.cos(estimates[angles]).mean())
-    quantiles = estimates.assign(**wrap(estimates[angles] - centres)).quantile(levels)
-    return quantiles.assign(**wrap(quantiles[angles] + centres)).rename("{:.0%}".format)
+    is_angle = estimates.columns.isin(angles)
+    quantiles = pd.DataFrame(unwrapped(estimates.to_numpy().T, is_angle).T).quantile(levels).to_numpy()
+    return pd.DataFrame(wrapped(quantiles, is_angle), [f"{own:.0%}" for own in levels], estimates.columns)
 
 
 def usable_errors(spread: Spread, summit: Summit) -> np.ndarray:
     """NaN for fixed quantities, and for all where the Hessian is not that of a maximum."""
     errors = spread.standard_errors
-    return np.where((errors > 0) & summit.curvature.is_maximum, errors, np.nan)
+    return np.where(errors > 0 if summit.curvature.is_maximum else False, errors, np.nan)
 
 
 def group_by_range(constraints: Sequence[Constraint]) -> Ranges:
@@ -59,9 +61,12 @@ def group_by_range(constraints: Sequence[Constraint]) -> Ranges:
 
 
 @lru_cache(maxsize=256)
-def _plan(layout: Layout, which: str) -> tuple[pd.Index, np.ndarray, Ranges]:
+def _plan(layout: Layout, which: str) -> tuple[pd.Index, np.ndarray, list[tuple[Constraint, slice]]]:
     """Cached, because building an index costs a tenth of a small fit."""
     quantities: Mapping[str, Quantity] = getattr(layout, which)
     positions = np.array([own.position for own in quantities.values()], int)
-    ranges = group_by_range([own.constraint for own in quantities.values()])
+    # Runs of one range, since slices are several times quicker than lists of positions.
+    runs = [(kind, len(list(run))) for kind, run in groupby(own.constraint for own in quantities.values())]
+    ends = accumulate(length for _, length in runs)
+    ranges = [(kind, slice(end - length, end)) for (kind, length), end in zip(runs, ends, strict=True)]
     return pd.Index(list(quantities), name="parameter"), positions, ranges

@@ -66,22 +66,27 @@ def reversal_checks(decoded: Decoded, jitter: Sequence[Jitter]) -> list[Check]:
 
 
 def residual_checks(residuals: Sequence[ResidualCheck], shape_remedy: str) -> list[Check]:
-    # Both chance limits are those of a test at 1%.
+    # The chance limits, here and below, are those of tests at 1%.
     skewed = [own for own in residuals if own.distance > max(FAR_FROM_NORMAL, 1.63 / np.sqrt(own.count))]
-    linked = [
-        own for own in residuals if abs(own.autocorrelation[0]) > max(CORRELATED, 2.58 / np.sqrt(own.count))
-    ]
+    linked = list(filter(None, map(_strongest_correlation, residuals)))
     checks = []
     if skewed:
         names, worst = " and ".join(own.name for own in skewed), max(own.distance for own in skewed)
         text = f"The residuals of {names} are far from normal: their CDF is off by up to {percent(worst)}."
         checks.append(Check(Level.CAUTION, "Shape", f"{text} {shape_remedy}"))
     if linked:
-        listing = ", ".join(f"{number(own.autocorrelation[0], 2)} for {own.name}" for own in linked)
         text = (
-            f"Successive residuals are correlated ({listing}), so the intervals may be too narrow. "
+            f"The residuals are correlated ({', '.join(linked)}), so the intervals may be too narrow. "
             "Try a longer step, another state or a covariate."
         )
         checks.append(Check(Level.CAUTION, "Autocorrelation", text))
     fine = Check(Level.GOOD, "Residuals", "They are close to normal, and nearly independent from row to row.")
     return checks or [fine] * bool(residuals)
+
+
+def _strongest_correlation(check: ResidualCheck) -> str | None:
+    """In words, if any is too strong. The lags after the first share one test."""
+    sizes, chance = np.abs(check.autocorrelation), np.where(np.arange(len(check.pairs)), 3.58, 2.58)
+    beyond = (sizes > CORRELATED) & (sizes * np.sqrt(check.pairs) > chance)
+    at = np.where(beyond, sizes, 0).argmax()
+    return f"{number(check.autocorrelation[at], 2)} at lag {at + 1} for {check.name}" if beyond[at] else None

@@ -94,8 +94,20 @@ def _draw_dwell(decoded: Decoded, observed: np.ndarray, fitted: np.ndarray | Non
             # Through the middle of each stair.
             axes.plot(lengths + lengths[1] / 2, curve, color=colour(state), linewidth=1.2, linestyle="--")
         lines = [Line2D([], [], color=GREY, linestyle=style) for style in ("-", "--")]
-        late = not logarithmic and (observed[:, longest // 2] > 0.7).any()
-        axes.legend(lines, ["Decoded", "Fitted"], loc="lower left" if late else "upper right", frameon=False)
+        # Beside the title, since the curves can pass through any corner.
+        tight: dict[str, Any] = {
+            "borderpad": 0,
+            "columnspacing": 0.8,
+            "handlelength": 1.5,
+            "handletextpad": 0.4,
+        }
+        above: dict[str, Any] = {
+            "loc": "lower right",
+            "bbox_to_anchor": (1.03, 1),
+            "ncols": 2,
+            "fontsize": "small",
+        }
+        axes.legend(lines, ["Decoded", "Fitted"], frameon=False, **above, **tight)
     if logarithmic:
         make_logarithmic(axes.xaxis, lengths[1], lengths[-1])
     as_percent(axes)

@@ -19,6 +19,7 @@ MOST_MARKERS = 20_000  # more fixes are drawn as an image
 PIXELS = 500
 MOST_CLOSE_UPS = 3
 METRES_IN_A_DEGREE = 111_200
+ROUND = [1, 2, 5, 10]  # the distances between ticks
 
 
 def map_panels(decoded: Decoded, chosen: np.ndarray) -> list[Panel]:
@@ -63,7 +64,8 @@ def _draw(decoded: Decoded, all_x: np.ndarray, own: np.ndarray, axes: Axes) -> N
     if decoded.fixes is not None:
         _underlay(axes, decoded.fixes[decoded.fixes["id"].isin(rows.ids[own].unique())], rows.geographic, x)
     axes.set_aspect(1 / squeeze, "datalim")
-    axes.xaxis.set_major_locator(MaxNLocator(4 if np.ptp(x) > 0.05 else 3, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4 if np.ptp(x) > 0.05 else 3, steps=ROUND))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=ROUND))
     if rows.geographic:
         axes.xaxis.set_major_formatter(
             FuncFormatter(lambda value, _: _degrees((value + 180) % 360 - 180, "EW"))
@@ -115,9 +117,10 @@ def _underlay(axes: Axes, fixes: pd.DataFrame, geographic: bool, track_x: np.nda
     x, y, wrong = (fixes[name].to_numpy() for name in ("x", "y", "implausible"))
     if geographic:
         x = x - 360 * np.round((x - (track_x.min() + track_x.max()) / 2) / 360)
-    for among, marker, size in ((~wrong, ".", 2.5), (wrong, "x", 4)):
+    for among, marker, size, name in ((~wrong, ".", 2.5, "Raw fix"), (wrong, "x", 4, "Implausible")):
         dots = Line2D(x[among], y[among], linestyle="", marker=marker, markersize=size, color=GREY, alpha=0.5)
-        axes.add_artist(dots).set(zorder=-1, rasterized=True, in_layout=False)
+        axes.add_artist(dots).set(zorder=-1, rasterized=True, in_layout=False, label=name)
+    axes.legend(loc="upper right", fontsize="small", handletextpad=0.1, edgecolor="none")
 
 
 def _degrees(value: float, sides: str) -> str:

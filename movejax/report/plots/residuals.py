@@ -39,7 +39,11 @@ def _draw_autocorrelation(checks: Sequence[ResidualCheck], axes: Axes) -> None:
     _mark(axes, checks, points, "upper right")
     low, high = axes.get_ylim()
     axes.locator_params("x", integer=True)
-    axes.set(xlabel="Lag (rows)", ylabel="Correlation", ylim=(min(low, -0.15), max(1.2 * high, 0.3)))
+    axes.set(
+        xlabel="Lag (rows)",
+        ylabel="Correlation",
+        ylim=(min(low, -0.15), max(high + 0.12 * (high - low), 0.3)),
+    )
 
 
 def _mark(axes: Axes, checks: Sequence[ResidualCheck], points: Sequence[tuple], corner: Any) -> None:
