@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from jax import Array
 
-from movejax.errors import InputError
 from movejax.models.parameters.blocks import Axis, Block
 from movejax.models.parameters.layout import Values
 from movejax.models.rows import Rows, lacks_geometry
@@ -111,12 +110,12 @@ class Observation(ABC):
         """How many observations the likelihood gives a probability, not a density."""
         return 0
 
-    def cumulative(self, values: HostValues, observed: Observed) -> dict[str, Cumulative]:
-        raise InputError("Residuals need a CDF. Write the observation model as a Distribution.")
+    @abstractmethod
+    def cumulative(self, values: HostValues, observed: Observed) -> dict[str, Cumulative]: ...
 
+    @abstractmethod
     def sample(self, rng: np.random.Generator, values: HostValues, rows: Rows) -> dict[str, np.ndarray]:
         """Columns drawn at `values`, which have no axis of states. Tracks begin at the first position."""
-        raise InputError("Simulation needs a sampler. Write the observation model as a Distribution.")
 
 
 def filled(values: np.ndarray, seen: np.ndarray, otherwise: float) -> np.ndarray:

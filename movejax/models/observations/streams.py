@@ -1,6 +1,5 @@
 """Data streams that are independent given the state, each with its own distribution."""
 
-import cmath
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,8 +18,7 @@ from movejax.kernels.algebra import add_all
 from movejax.models.observations.base import Cumulative, HostValues, Observation, Observed, filled
 from movejax.models.parameters.blocks import Axis, Block, SimplexBlock
 from movejax.models.parameters.layout import Values
-from movejax.models.rows import GEOMETRY, Rows
-from movejax.tracks.geometry import walk
+from movejax.models.rows import Rows
 from movejax.tracks.wording import counted
 
 
@@ -233,31 +231,15 @@ class Streams(Observation):
         return {stream.column: stream.cumulative(values, observed[stream.column]) for stream in self.streams}
 
     def sample(self, rng: np.random.Generator, values: HostValues, rows: Rows) -> dict[str, np.ndarray]:
-        columns = {
+        return {
             stream.column: stream.distribution.decode(
                 stream.distribution.sample(rng, **stream.parameters(values) or {"size": len(rows)})
             )
             for stream in self.streams
         }
-        if rows.tracks is None or not columns.keys() >= {*GEOMETRY}:
-            return columns
-        return _positions(rng, columns.pop("step"), columns.pop("turn"), rows) | columns
 
 
 def _spread(y: np.ndarray) -> float:
     """The standard deviation, unless a few outliers make up most of it."""
     low, high = np.percentile(y, [5, 95])
     return float(min(y.std(), high - low or np.inf) or 1)
-
-
-def _positions(
-    rng: np.random.Generator, steps: np.ndarray, turns: np.ndarray, rows: Rows
-) -> dict[str, np.ndarray]:
-    """A walk that sets off in a random direction at each start and after each step of zero."""
-    moves, fresh = (steps * np.exp(1j * turns)).tolist(), rng.uniform(-np.pi, np.pi, len(steps)).tolist()
-
-    def next_move(row: int, arriving: complex) -> complex:
-        return moves[row] * (arriving / abs(arriving) if arriving else cmath.rect(1, fresh[row]))
-
-    path = walk(complex(*np.array(rows.positions)[:, 0]), rows.starts, next_move, rows.geographic)
-    return {"x": path.real, "y": path.imag}
