@@ -12,6 +12,7 @@ from movejax.models.formulas.splines import Spline
 from movejax.models.formulas.syntax import parse
 from movejax.models.mixed.bundles import Bundled
 from movejax.models.mixed.problem import Joint, MixedProblem
+from movejax.models.parameters.naming import find
 from movejax.models.problem import Problem
 from movejax.models.specification import as_rows
 
@@ -146,7 +147,7 @@ def test_effects_with_a_forbidden_move_are_a_factor_by_another_name(table):
     whole[layout.unused] = 0
     for component in layout.effects.components:
         (entry,) = (own for own in other.entries if own.name == component.entry)
-        mean = whole[layout.find(f"{entry.name}.intercept").position]
+        mean = whole[find(layout, f"{entry.name}.intercept").position]
         coefficients[entry.positions] = mean + whole[component.scales] * whole[component.noise]
     np.testing.assert_allclose(
         jax.jit(layout.values)(whole, random.series.arrays["design"])["transition"],

@@ -18,6 +18,7 @@ from movejax.models.mixed.first_scales import REVIVED_SHARE, Start, capped, revi
 from movejax.models.mixed.problem import MixedProblem
 from movejax.models.mixed.rival_modes import likelier_effects
 from movejax.models.parameters.layout import Layout
+from movejax.models.parameters.naming import given_links
 from movejax.models.problem import Problem
 
 FURTHER_STARTS = 3
@@ -66,7 +67,7 @@ def _climbs(
     mixed: MixedProblem, top: Summit, starts: int | None, given: Mapping[str, Any], seed: int, optimizer: str
 ) -> list[End]:
     plain, layout = mixed.plain, mixed.specification.layout
-    scales = layout.given(given, np.zeros(layout.size))
+    scales = given_links(layout, given, np.zeros(layout.size))
     scales = {position: value for position, value in scales.items() if position in layout.effects.scales}
     origins = [(top.climb.coefficients, top.curvature.inverse)]
     if starts != 1 and mixed.on_observations:

@@ -15,6 +15,7 @@ from movejax.models.multicore import surface_of
 from movejax.models.observations.base import Observed
 from movejax.models.panels import suited
 from movejax.models.parameters.geometry import geometry_of, plain_geometry, ties_of
+from movejax.models.parameters.naming import given_links
 from movejax.models.rows import Rows
 from movejax.models.specification import Specification
 from movejax.models.starts import RUN, Guess, Sample, predictors, runs
@@ -102,7 +103,7 @@ class Problem:
 
     def points(self, guesses: Sequence[Guess], given: Mapping[str, Any]) -> np.ndarray:
         coefficients = predictors(self._likelihood, guesses) * self.geometry.constants
-        for position, value in self._likelihood.layout.given(given, self.geometry.constants).items():
+        for position, value in given_links(self._likelihood.layout, given, self.geometry.constants).items():
             coefficients[:, position] = value
         return self.geometry.coordinates.point(coefficients)
 

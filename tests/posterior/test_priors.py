@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 import movejax as mj
+from movejax.models.parameters.naming import matching
 from movejax.models.posterior.scales import Scales, correlations_jacobian
 from movejax.models.priors.defaults import default_terms
 from movejax.models.priors.paper import paper_priors
@@ -50,7 +51,7 @@ def assert_density(model, stated, expected, centres):
             np.zeros(layout.size),
         )
         for pattern, link in links.items():
-            coefficients[[layout.coefficients[name].position for name in layout.matching(pattern)]] = link
+            coefficients[[layout.coefficients[name].position for name in matching(layout, pattern)]] = link
         gaps.append(density(coefficients, numbers)[0] - expected(*links.values()))
     assert np.ptp(gaps) < 1e-9
 

@@ -1,9 +1,6 @@
 """Where each block's coefficients lie in one vector, what they are called, and how they give values."""
 
-import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,15 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from movejax.errors import InputError
-from movejax.inference.constraints import Constraint, Unit, angle, real
+from movejax.inference.constraints import Constraint, angle, real
 from movejax.kernels.algebra import add_all
 from movejax.models.formulas.design import INTERCEPT
 from movejax.models.formulas.syntax import parse
 from movejax.models.mixed.effects import Effects, Extent
 from movejax.models.parameters.blocks import Block, SimplexBlock
 from movejax.models.parameters.computed import ComputedBlock
-from movejax.tracks.wording import listed
 
 Values = Mapping[str, Array]  # by block, shaped [*block.shape, rows or 1]
 Terms = tuple[tuple[str, tuple[str, ...]], ...]  # each formula with the names of its columns
@@ -56,7 +51,7 @@ class Layout:
         columns = _union([*columns_of.values(), *(extent.design_columns for extent in extents)])
         self.design_columns = [column for column in columns if column != INTERCEPT]
         self._columns = {b.name: _union(columns_of[formula] for formula in b.formulas) for b in blocks}
-        self._slices: dict[str, slice] = {}
+        self.spans: dict[str, slice] = {}
         self.size = 0
         self.entries: list[Entry] = []
         self.coefficients: dict[str, Quantity] = {}
@@ -85,7 +80,7 @@ class Layout:
     def _add(self, block: Block, columns_of: Mapping[str | None, tuple[str, ...]]) -> None:
         columns, first = self._columns[block.name], self.size
         self.size += len(block.formulas) * len(columns)
-        self._slices[block.name] = slice(first, self.size)
+        self.spans[block.name] = slice(first, self.size)
         is_simplex = isinstance(block, SimplexBlock)
         for index, (subscript, formula) in enumerate(zip(block.subscripts, block.formulas, strict=True)):
             if is_simplex and not (block.free & ~block.reference).flat[index]:
@@ -115,7 +110,7 @@ class Layout:
 
     def _index(self, block: Block, position: int) -> int:
         """Of the entry that a coefficient belongs to."""
-        return (position - self._slices[block.name].start) // len(self._columns[block.name])
+        return (position - self.spans[block.name].start) // len(self._columns[block.name])
 
     def _list_estimates(self) -> dict[str, Quantity]:
         """Positions are in the result of `reported`."""
@@ -127,7 +122,7 @@ class Layout:
                         estimates[entry] = Quantity(position, block.constraint)
                     position += 1
             else:
-                span = range(self.size)[self._slices[name]]
+                span = range(self.size)[self.spans[name]]
                 estimates |= {key: own for key, own in self.coefficients.items() if own.position in span}
         for component in self.effects.components:
             for name, constraint in component.spreads.items():
@@ -145,7 +140,7 @@ class Layout:
         if design is not None and self._has_effects(block, coefficients):
             return block.stacked(self._by_entry(block, coefficients, design))
         columns = self._columns[block.name]
-        matrix = coefficients[self._slices[block.name]].reshape(*block.shape, len(columns))
+        matrix = coefficients[self.spans[block.name]].reshape(*block.shape, len(columns))
         return matrix if design is None or not block.varies else self._combined(matrix, columns, design)
 
     def values(self, coefficients: Array, design: Array | None) -> Values:
@@ -173,7 +168,7 @@ class Layout:
     def _by_entry(self, block: Block, coefficients: Array, design: Array) -> list[Array]:
         """Each entry's predictor with its random effects. Kept apart, they are cheaper to differentiate."""
         columns = self._columns[block.name]
-        matrix = coefficients[self._slices[block.name]].reshape(-1, len(columns))
+        matrix = coefficients[self.spans[block.name]].reshape(-1, len(columns))
         predictors = [jnp.zeros(1) for _ in block.formulas]
         for entry in self.entries:
             if entry.block.name == block.name:
@@ -214,12 +209,12 @@ class Layout:
                     return None
                 picks.append([own.index(order[state]) for state in own] or range(len(axis.labels)))
             grid = np.ix_(*picks)
-            matrix = coefficients[self._slices[name]].reshape(*block.shape, -1)[grid]
+            matrix = coefficients[self.spans[name]].reshape(*block.shape, -1)[grid]
             if isinstance(block, SimplexBlock):
                 if not np.array_equal(block.pins[grid], block.pins, equal_nan=True):
                     return None
                 matrix = np.moveaxis(block.centred(np.moveaxis(matrix, -1, 0)), 0, -1)
-            result[self._slices[name]] = matrix.ravel()
+            result[self.spans[name]] = matrix.ravel()
             if name in self.effects.blocks:
                 sources[name] = np.arange(len(block.formulas)).reshape(block.shape)[grid].ravel()
         if sources:
@@ -232,58 +227,13 @@ class Layout:
         """For each free probability that has all but vanished, the coefficients that give it this share."""
         for name, block in self.blocks.items():
             if isinstance(block, SimplexBlock) and self._columns[name] == [INTERCEPT]:
-                logits = np.where(block.free, coefficients[self._slices[name]].reshape(block.shape), -np.inf)
+                logits = np.where(block.free, coefficients[self.spans[name]].reshape(block.shape), -np.inf)
                 least = np.logaddexp.reduce(logits, -1, keepdims=True) + np.log(share)
                 for entry in np.flatnonzero(block.free & (logits < least - 7)):
                     raised = np.where(np.arange(logits.size).reshape(block.shape) == entry, least, logits)
                     result = coefficients.copy()
-                    result[self._slices[name]] = block.centred(np.where(block.free, raised, 0)).ravel()
+                    result[self.spans[name]] = block.centred(np.where(block.free, raised, 0)).ravel()
                     yield result
-
-    def find(self, name: str) -> Quantity:
-        if name not in self.coefficients:
-            close = get_close_matches(name, self.coefficients, 1)
-            hint = f"Did you mean {close[0]!r}? " if close else ""
-            raise InputError(
-                f"The model has no coefficient {name!r}. {hint}It has {listed(self.coefficients, 30)}."
-            )
-        return self.coefficients[name]
-
-    def matching(self, pattern: str) -> list[str]:
-        """A name, or the names of all states' copies for one without a subscript, such as `beta.temp`."""
-        return _matching(pattern, self.coefficients) or [pattern]
-
-    def given(self, values: Mapping[str, Any], constants: np.ndarray | None = None) -> dict[int, float]:
-        """Link-scale coefficients by position, from a user's natural-scale values by name.
-
-        With `constants` (the coefficients that make each predictor 1), a whole simplex is read too, and
-        a value for a parameter with a formula makes that parameter constant. Without, a simplex is skipped.
-        """
-        if not values:
-            return {}
-        rest, result = dict(values), {}
-        for name, block in self.blocks.items():
-            entries = block.entries_of(values)
-            rest = {key: value for key, value in rest.items() if key != name and key not in entries}
-            if not isinstance(block, SimplexBlock):
-                rest |= entries
-            elif entries and constants is not None:
-                span = self._slices[name]
-                logits = np.repeat(block.predictors(_completed(block, entries)), len(self._columns[name]))
-                result |= dict(enumerate(logits * constants[span], span.start))
-        for entry in self.entries:
-            if constants is not None and entry.formula and entry.name in rest:
-                link = _link(entry.name, rest.pop(entry.name), entry.block.constraint)
-                result |= {position: link * constants[position] for position in entry.positions}
-        for component in self.effects.components:
-            if own := {n: v for key, v in values.items() for n in _matching(key, component.spreads)}:
-                result |= component.given(own)
-        spreads = [name for component in self.effects.components for name in component.spreads]
-        for pattern, value in rest.items():
-            for name in [] if _matching(pattern, spreads) else self.matching(pattern):
-                position, constraint = self.find(name)
-                result[position] = _link(name, value, constraint)
-        return result
 
 
 layout_of = lru_cache(maxsize=256)(Layout)  # equal structures get the same object, and so share compiled code
@@ -293,33 +243,9 @@ def _shared(*arguments: Any) -> Layout:
     return layout_of(*arguments)
 
 
-def _matching(pattern: str, names: Iterable[str]) -> list[str]:
-    return [name for name in names if pattern in (name, re.sub(r"\[[^]]*\]", "", name, count=1))]
-
-
 def _union(lists: Iterable[Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(item for items in lists for item in items))
 
 
 def _estimated(block: SimplexBlock) -> np.ndarray:
     return block.free & (block.free.sum(-1, keepdims=True) > 1)
-
-
-def _link(name: str, value: Any, constraint: Constraint) -> float:
-    try:
-        with np.errstate(all="ignore"):
-            link = float(constraint.unconstrain(np.array(float(value))))
-    except (TypeError, ValueError):
-        link = np.nan
-    if isinstance(constraint, Unit) and np.isinf(link):  # 0 or 1, as nearly as leaves the derivatives finite
-        return math.copysign(30, link)
-    if not np.isfinite(link):
-        raise InputError(f"{name} must be {constraint.description}, not {value}.")
-    return link
-
-
-def _completed(block: SimplexBlock, entries: Mapping[str, float]) -> np.ndarray:
-    """The given probabilities, with what is left of each row spread over its other entries."""
-    pins = block.pinning(entries).pins
-    left = (1 - np.nansum(pins, -1, keepdims=True)) / np.maximum(np.isnan(pins).sum(-1, keepdims=True), 1)
-    return np.where(np.isnan(pins), np.maximum(left, 0), pins)

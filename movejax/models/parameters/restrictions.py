@@ -10,6 +10,7 @@ from movejax.models.formulas.design import INTERCEPT
 from movejax.models.model import Model
 from movejax.models.parameters.blocks import SimplexBlock
 from movejax.models.parameters.layout import Layout
+from movejax.models.parameters.naming import find, given_links, matching
 from movejax.tracks.wording import listed
 
 
@@ -27,7 +28,7 @@ def stated_coefficients(model: Model, layout: Layout) -> dict[int, float]:
         for subscript, value in zip(block.subscripts, block.fixed, strict=True)
         if value is not None
     }
-    return dict.fromkeys(layout.unused, 0.0) | layout.given(by_option | model.fixed)
+    return dict.fromkeys(layout.unused, 0.0) | given_links(layout, by_option | model.fixed)
 
 
 def shared_groups(
@@ -35,8 +36,8 @@ def shared_groups(
 ) -> list[list[int]]:
     groups: list[set[str]] = []
     for patterns in model.shared:
-        group = {name for pattern in patterns for name in layout.matching(pattern)}
-        found = [layout.find(name) for name in sorted(group)]
+        group = {name for pattern in patterns for name in matching(layout, pattern)}
+        found = [find(layout, name) for name in sorted(group)]
         scales = {own.position in layout.effects.scales for own in found}
         if scales == {True} and not with_effects:
             continue
@@ -53,7 +54,7 @@ def shared_groups(
             )
         overlapping = [other for other in groups if other & group]
         groups = [other for other in groups if not other & group] + [group.union(*overlapping)]
-    return [sorted(layout.find(name).position for name in group) for group in groups]
+    return [sorted(find(layout, name).position for name in group) for group in groups]
 
 
 def constant_coefficients(layout: Layout, designs: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -81,7 +82,7 @@ def complete_coefficients(model: Model, layout: Layout, parameters: Mapping[str,
         intercepts[entry.positions[0]] = (
             entry.formula is None or f"{entry.name}.{INTERCEPT}" in layout.coefficients
         )
-    known = layout.given(parameters, intercepts) | stated_coefficients(model, layout)
+    known = given_links(layout, parameters, intercepts) | stated_coefficients(model, layout)
     for group in shared_groups(model, layout, {}, with_effects=True):
         if stated := [known[position] for position in group if position in known]:
             known |= dict.fromkeys(group, stated[0])
