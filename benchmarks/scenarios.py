@@ -1,4 +1,4 @@
-"""Parameters to simulate from."""
+"""Simulated data, and parameters to simulate from."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ SEAL = {
 }
 
 
-def seal_tracks(lengths, seed):
+def seal_tracks(seed, lengths):
     """Planar tracks of the given lengths, simulated in lots to spare memory."""
     frames = []
     for first in range(0, len(lengths), 250):
@@ -26,6 +26,37 @@ def seal_tracks(lengths, seed):
     frame = pd.concat(frames, ignore_index=True)
     frame.insert(0, "id", ids)
     return mj.Tracks(frame, geographic=False, step=lot.step)
+
+
+def seals(seed, rows, each):
+    """Tracks of `each` six-hourly fixes, in longitude and latitude, with steps of some kilometres."""
+    truth = SEAL | {"sigma_x": 3.5, "sigma_y": 2.5}
+    return mj.simulate(mj.HMMM(2), truth, each, rows // each, seed=seed, step="6h", lonlat=(-60, 44))
+
+
+def export(seed, rows):
+    """A vendor's table of seven columns: up to a hundred animals, fixed about every ten minutes."""
+    rng, animals = np.random.default_rng(seed), min(rows // 500, 100)
+    frame = mj.simulate(
+        mj.HMMM(2), SEAL, rows // animals, animals, seed=seed, step="10min", lonlat=(-60, 44)
+    ).frame
+    columns = {
+        "id": frame["id"],
+        "time": frame["time"] + pd.to_timedelta(rng.integers(0, 30, len(frame)), "s"),
+        "lon": frame["x"].round(6),
+        "lat": frame["y"].round(6),
+        "temp": rng.normal(8, 3, len(frame)).round(1),
+        "satellites": rng.integers(4, 12, len(frame)),
+        "habitat": pd.Categorical.from_codes(rng.integers(0, 3, len(frame)), ["shelf", "slope", "ice"]),
+    }
+    return pd.DataFrame(columns)
+
+
+def labelled_trips(seed, rows):
+    """Trips of 170 fixes, with the true state as the label `behaviour`."""
+    frame = seals(seed, rows, 170).frame
+    labels = np.where(frame["state"] == 1, "steaming", "fishing")
+    return mj.read_tracks(frame[["id", "time"]].assign(lon=frame["x"], lat=frame["y"], behaviour=labels))
 
 
 def random_transition(rng, states, least=0.6):
@@ -70,7 +101,7 @@ def step_turn_parameters(states):
     }
 
 
-def step_turn_track(rows, seed, states=2):
+def step_turn_track(seed, rows, states=2):
     temp = pd.DataFrame({"temp": np.random.default_rng(seed).normal(15, 8, rows)})
     model = mj.StepTurn(states, transitions="~ temp", initial="uniform")
     return mj.simulate(model, step_turn_parameters(states), covariates=temp, seed=seed)

@@ -1,59 +1,80 @@
-"""Timing and peers, for every benchmark. Pin a run to one core with `taskset -c 1`."""
+"""Clocks, peak memory and fresh processes. Nothing here imports movejax, so a new process starts cold."""
 
-import json
+import multiprocessing
 import os
-import shutil
+import re
+import resource
 import subprocess
-import tempfile
+import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
-
-
-def timed(call, seconds=1.0):
-    """The result, the time of the first call, and the best of the repeats that fit in `seconds`."""
-    times = []
-    while len(times) < 4 or sum(times[1:]) < seconds:
-        began = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - began)
-    return result, times[0], min(times[1:])
+from typing import Any, NamedTuple
 
 
-def r_has(package):
-    check = [RSCRIPT, "-e", f"library({package})"]
-    found = shutil.which(RSCRIPT) and subprocess.run(check, capture_output=True).returncode == 0
-    if not found:
-        print(f"Skipping {package}: R or the package is not installed.")
-    return found
+class Timing(NamedTuple):
+    answer: Any
+    first: float
+    repeat: float | None  # the best
+    peak: int  # bytes, of the whole process
 
 
-def run_r(script, table, *arguments):
-    """Run a script of this folder on a table. It prints JSON as its last line."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "data.csv")
-        table.to_csv(path, index=False)
-        command = [RSCRIPT, Path(__file__).with_name(script), path, *map(str, arguments)]
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return json.loads(output.splitlines()[-1])
+def timed(call, seconds, clock=time.perf_counter):
+    """A first call, then repeats until they have taken `seconds`: one for 0, and none for None."""
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    began = clock()
+    answer = call()
+    first, repeats = clock() - began, []
+    while seconds is not None and (not repeats or sum(repeats) < seconds):
+        began = clock()
+        call()
+        repeats.append(clock() - began)
+    return Timing(answer, first, min(repeats, default=None), peak_memory())
 
 
-def ratio(peer_seconds, peer_loglik, seconds, loglik):
-    """A run that ends below the peer's log-likelihood does not count."""
-    return f"{peer_seconds / seconds:.1f}×" if loglik > peer_loglik - 1e-3 else "lower optimum"
+def time_side(side, data, size, seconds):
+    """`side(data, size)` does what is not to be timed, and returns the call that is."""
+    return timed(side(data, size), seconds)
 
 
-def print_row(*cells):
-    texts = (
-        f"{1e3 * cell:,.{(cell < 0.1) + (cell < 0.01) + (cell < 0.001)}f} ms"
-        if isinstance(cell, float)
-        else str(cell)
-        for cell in cells
-    )
-    print("| " + " | ".join(texts) + " |", flush=True)
+def processor_time():
+    """With that of finished commands. Other work on the machine changes it far less than wall time."""
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + commands.ru_utime + commands.ru_stime
 
 
-def print_header(*names):
-    print_row(*names)
-    print("|" + "---|" * len(names))
+def peak_memory():
+    """Of this process, or of the largest command that it has run."""
+    own = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return 1024 * max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+
+
+def run(*command):
+    """A command's output. If it fails, the error holds its last words."""
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr[-1000:]}")
+    return done.stdout
+
+
+def movejax(*arguments):
+    return run(Path(sys.executable).with_name("movejax"), *arguments)
+
+
+class Process(ProcessPoolExecutor):
+    """A new Python, pinned to `cores`, that works in `folder` and keeps its compiled code there."""
+
+    def __init__(self, cores, folder, platform="cpu"):
+        super().__init__(1, multiprocessing.get_context("spawn"), _settle, (cores, folder, platform))
+
+    def run(self, function, *arguments):
+        return self.submit(function, *arguments).result()
+
+
+def _settle(cores, folder, platform):
+    os.sched_setaffinity(0, cores)
+    os.chdir(folder)
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
+    os.environ.update(XDG_CACHE_HOME=str(folder), JAX_PLATFORMS=platform)
+    # Matplotlib lists the machine's fonts once for all programs, so that is no part of a first call.
+    os.environ.setdefault("MPLCONFIGDIR", str(Path.home() / ".cache/matplotlib"))
