@@ -12,7 +12,10 @@ from typer.testing import CliRunner
 
 import movejax as mj
 from movejax.cli import app
+from movejax.inference.surface import Summit, Surface
+from movejax.models.problem import Problem
 from movejax.models.processes.dwell import Dwells
+from movejax.models.specification import as_rows
 
 NORMAL = {"value": mj.Normal()}
 SEEN = {"value.mean": [0, 3], "value.sd": [1, 1]}
@@ -69,6 +72,19 @@ def test_dwell_times_are_recovered_and_preferred(series, fit):
     assert_recovers(fit, {"dwell.mean[1]": 6, "dwell.mean[2]": 14, "dwell.size[2]": 6})
     assert (fit.decode()["state"] == series["state"]).mean() > 0.97
     assert mj.compare({"hmm": mj.fit(mj.HMM(2, NORMAL), series), "hsmm": fit}).index[0] == "hsmm"
+
+
+def test_standard_errors_are_those_of_the_exact_hessian(fit):
+    surface, summit = fit.problem.surface, fit.summit
+    exact = Summit.of(summit.climb, Surface.derivatives(surface, summit.climb.point))
+    found, expected = (own.reported_spread.standard_errors for own in (summit, exact))
+    assert not np.array_equal(found, expected, equal_nan=True)
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_a_kinked_density_keeps_the_exact_hessian(series):
+    model = mj.HSMM(2, {"value": mj.Laplace()})
+    assert type(Problem(model, as_rows(model, series)).surface) is Surface
 
 
 def test_doubling_the_horizon_changes_nothing(series, fit):

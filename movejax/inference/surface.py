@@ -113,9 +113,8 @@ class Surface:
 
     def prepare(self) -> None:
         """The Hessian takes longest to compile, and can do so while the climb does."""
-        if type(self).derivatives is Surface.derivatives:
-            point = np.zeros(self.coordinates.size)
-            compiled(derivatives, self.likelihood).prepare(point, self.coordinates.chart, self.data)
+        point = np.zeros(self.coordinates.size)
+        compiled(derivatives, self.likelihood).prepare(point, self.coordinates.chart, self.data)
 
     def settle(self, climb: Climb) -> Summit:
         """Examine a climb. If it is not clearly a maximum, go on with the exact Hessian, then with L-BFGS."""

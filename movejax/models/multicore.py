@@ -11,6 +11,7 @@ from jax import Array, lax
 from movejax.inference import devices
 from movejax.inference.compiling import compiled
 from movejax.inference.coordinates import Chart, Coordinates
+from movejax.inference.differences import DifferencedSurface
 from movejax.inference.optimisers import Descent
 from movejax.inference.surface import Surface, climb_further, derivatives
 from movejax.models.likelihood import Likelihood
@@ -22,8 +23,13 @@ PANELS_A_CORE = 30  # with fewer, handing out the work costs as much as it saves
 def surface_of(
     likelihood: Likelihood | Panelled, data: Any, coordinates: Coordinates, information: np.ndarray
 ) -> Surface:
-    shared = isinstance(likelihood, Panelled) and _cores(data) > 1
-    return (MulticoreSurface if shared else Surface)(likelihood, data, coordinates, information)
+    if isinstance(likelihood, Panelled):
+        kind = MulticoreSurface if _cores(data) > 1 else Surface
+    else:
+        # The exact Hessian of dwell times takes longer than all the rest, both to compile and to run.
+        differenced = likelihood.process.horizon and not likelihood.observation.kinked
+        kind = DifferencedSurface if differenced else Surface
+    return kind(likelihood, data, coordinates, information)
 
 
 class MulticoreSurface(Surface):
@@ -45,6 +51,9 @@ class MulticoreSurface(Surface):
         run = partial(compiled(derivatives, self.likelihood), point, self.coordinates.chart, self._panels)
         tables = _share(lambda axes: run(np.eye(len(point))[axes]), len(point), devices.cores())
         return np.hstack([tables[0][:, :1], *(table[:, 1:] for table in tables)])[:, : 1 + len(point)]
+
+    def prepare(self) -> None:
+        """No core is spare."""
 
     @cached_property
     def _panels(self) -> Any:

@@ -40,6 +40,11 @@ class Observation(ABC):
         """The columns that `sample` reads from its rows."""
         return ()
 
+    @property
+    def kinked(self) -> bool:
+        """Whether its curvature is stated, so that differences of its gradient would miss it."""
+        return False
+
     def needs_tracks(self, columns: Collection[str]) -> bool:
         """Whether a table with these columns must be read as tracks."""
         return lacks_geometry(self.columns, columns)

@@ -51,6 +51,12 @@ class Stream:
             return Stream(self.column, WithZeroMass(self.distribution))
         return self
 
+    @property
+    def locations(self) -> list[str]:
+        """The parameters that are on the scale of the data."""
+        parameters, unitless = self.distribution.parameters, self.distribution.unitless
+        return [name for name, own in parameters.items() if own == real and name not in unitless]
+
     def blocks(self, states: Axis) -> list[Block]:
         blocks = []
         for parameter, constraint in self.distribution.parameters.items():
@@ -63,6 +69,8 @@ class Stream:
                 blocks.append(SimplexBlock.over(name, (states, Axis(self.distribution.categories)), option))
             else:
                 information = 0.05 if parameter in ("zero_mass", "df", "size") else 1
+                if parameter in self.locations:  # a state's spread is only part of that of all the data
+                    information = 1.5 * len(states.labels) - 0.5
                 blocks.append(Block.of(name, constraint, (states,), option, information))
         return blocks
 
@@ -139,6 +147,10 @@ class Streams(Observation):
     def columns(self) -> tuple[str, ...]:
         return tuple(stream.column for stream in self.streams)
 
+    @property
+    def kinked(self) -> bool:
+        return any(stream.distribution.kinked for stream in self.streams)
+
     def adapted(self, rows: Rows) -> Self:
         return type(self)(tuple(stream.adapted(rows) for stream in self.streams))
 
@@ -213,8 +225,7 @@ class Streams(Observation):
     def scales(self, observed: Observed) -> dict[str, float]:
         scales = {}
         for stream in self.streams:
-            reals = [name for name, own in stream.distribution.parameters.items() if own == real]
-            if names := [name for name in reals if name not in stream.distribution.unitless]:
+            if names := stream.locations:
                 y = observed[stream.column]
                 spread = _spread(stream.distribution.feature(y[~np.isnan(y)]))
                 scales |= {f"{stream.column}.{name}": spread for name in names}

@@ -20,7 +20,7 @@ from movejax.models.parameters.layout import Values
 DwellOption = Distribution | Sequence[Distribution]
 
 # Roughly what one row says of a parameter, if bouts last some fifteen rows.
-INFORMATION = {"size": 0.02, "probability": 0.01, "tail": 0.05}
+INFORMATION = {"size": 0.012, "probability": 0.01, "tail": 0.05}
 USUAL_INFORMATION = 0.15
 
 
