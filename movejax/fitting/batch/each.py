@@ -102,7 +102,8 @@ def fit_pieces(
     else:
         on_cpu, crews = device in (None, "cpu"), [cluster(client)]
     hands = sum(crew.size for crew in crews)
-    most_tracks = min(CPU_WIDTH, -(-len(left) // (4 * hands))) if on_cpu else -(-len(left) // hands)
+    widest = CPU_WIDTH * (2 if method.starts == 1 else 1)  # a chunk has fixed costs, which quick fits feel
+    most_tracks = min(widest, -(-len(left) // (4 * hands))) if on_cpu else -(-len(left) // hands)
     most_rows = int(memory / ROW_BYTES / (hands if on_cpu and client is None else 1))
     chunks = list(plan.chunks(left, rows, min(most_tracks, ACCELERATOR_TRACKS), most_rows))
     # Our own processes see only the CPU, and a JAX device cannot be sent to them.
