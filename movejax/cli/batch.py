@@ -16,17 +16,17 @@ CONNECTING_SECONDS = 10
 
 def fit_each(
     model: Any, tracks: mj.Tracks, files: list[Path], out: Path | None, scheduler: str | None, **options: Any
-) -> mj.Fits:
+) -> bool:
     check_folder(out, files, [INTERVALS])
     checkpoint = out and out / UNFINISHED
     with _client(scheduler) as client:
         fits = mj.fit_each(model, tracks, client=client, checkpoint=checkpoint, **options)
     if not fits:
         raise mj.InputError(f"No track could be fitted.\n{fits}")
-    report(fits, out, {INTERVALS: fits.estimates})
+    converged = report(fits, out, {INTERVALS: fits.estimates})
     if checkpoint:
         shutil.rmtree(checkpoint)
-    return fits
+    return converged
 
 
 @contextmanager

@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import typer
+
 import movejax as mj
-from movejax.cli.output import report
+from movejax.cli.output import check_folder, report
 
 FILES = ("draws.csv",)
 
@@ -33,10 +35,33 @@ def sampling_options(
     return options
 
 
-def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> mj.Posterior:
+def sample(model: Any, tracks: mj.Tracks, out: Path | None, **options: Any) -> bool:
     posterior = mj.sample(model, tracks, **options)
-    report(posterior, out, {FILES[0]: posterior.draws})
-    return posterior
+    return report(posterior, out, {FILES[0]: posterior.draws})
+
+
+def sample_each(model: Any, tracks: mj.Tracks, files: list[Path], out: Path | None, **options: Any) -> bool:
+    """A posterior for each track, each with a folder of its own. Whether all were sampled and have mixed."""
+    folders = {name: out and out / _folder_name(number, name) for number, name in enumerate(tracks.ids, 1)}
+    for folder in folders.values():
+        check_folder(folder, files, FILES)
+    mixed, failures = [], []
+    for name, folder in folders.items():
+        typer.echo(f"Track {name!r}")
+        try:
+            mixed.append(sample(model, tracks.select(name), folder, **options))
+        except mj.InputError as error:
+            failures.append(error)
+            typer.echo(f"It could not be sampled. {error}")
+        typer.echo()
+    if not mixed:
+        raise mj.InputError(f"No track could be sampled. {failures[0]}")
+    return all(mixed) and not failures
+
+
+def _folder_name(number: int, id: str) -> str:
+    """Numbered, since ids may differ only in what a file's name cannot hold."""
+    return f"{number}-" + re.sub(r"[^\w-]+", "_", id)[:50]
 
 
 def _prior(text: str) -> Any:

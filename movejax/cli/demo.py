@@ -31,5 +31,4 @@ def demo(
     right = (fit.decode()["state"] == track.frame["state"]).mean()
     typer.echo(f"A seal simulated with {', '.join(f'{name} = {value}' for name, value in SEAL.items())}")
     typer.echo(f"The decoded state is the true one on {right:.0%} of its fixes.\n")
-    report(fit, out)
-    raise exit_status(fit)
+    raise exit_status(report(fit, out))

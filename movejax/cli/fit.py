@@ -109,7 +109,7 @@ def fit(
         bool,
         typer.Option(
             "--each",
-            description="Fit each track on its own. With --out, it resumes if interrupted.",
+            description="Fit each track on its own. With --out and no --bayes, it resumes if interrupted.",
             rich_help_panel="Batch",
         ),
     ] = False,
@@ -119,13 +119,11 @@ def fit(
     """Fit a model to tracks, pooled or each alone. Exit status: 0 done, 2 bad input, 3 not converged."""
     check_folder(out, files, posterior.FILES * bayes)
     sampling = posterior.sampling_options(bayes, chains, draws, prior)
-    if bayes and each:
+    if (bayes or not each) and (workers is not None or scheduler):
         raise mj.InputError(
-            "--bayes samples one pooled model. Leave out --each, or run it on each track's file."
-        )
-    if not each and (workers is not None or scheduler):
-        raise mj.InputError(
-            "--workers and --scheduler share out the fits of --each. Add it, or leave them out."
+            "--workers and --scheduler share out the fits of --each without --bayes. Leave them out."
+            if bayes
+            else "--workers and --scheduler share out the fits of --each. Add it, or leave them out."
         )
     chosen = build_model(
         model,
@@ -151,11 +149,12 @@ def fit(
         "optimizer": optimizer,
         "device": device,
     }
-    if each:
-        result = fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
+    if each and bayes:
+        converged = posterior.sample_each(chosen, tracks, files, out, **options, **sampling)
+    elif each:
+        converged = fit_each(chosen, tracks, files, out, scheduler, workers=workers, **options)
     elif bayes:
-        result = posterior.sample(chosen, tracks, out, **options, **sampling)
+        converged = posterior.sample(chosen, tracks, out, **options, **sampling)
     else:
-        result = mj.fit(chosen, tracks, **options)
-        report(result, out)
-    raise exit_status(result)
+        converged = report(mj.fit(chosen, tracks, **options), out)
+    raise exit_status(converged)

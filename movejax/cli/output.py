@@ -41,11 +41,19 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"Writing {target} would overwrite an input or a folder. Choose another --out.")
 
 
-def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None = None) -> None:
-    """Print a result, and write its files and any `more` in place of an earlier result's."""
+def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None = None) -> bool:
+    """Print a result, and write its files and any `more`. Returns whether it has converged."""
     typer.echo(result)
-    if folder is None:
-        return
+    if folder is not None:
+        _write_result(result, folder, more or {})
+    return getattr(result, "converged", True)
+
+
+def exit_status(converged: bool) -> typer.Exit:
+    return typer.Exit(0 if converged else NOT_CONVERGED)
+
+
+def _write_result(result: Any, folder: Path, more: Mapping[str, Content]) -> None:
     from movejax.report.rendering import page_of, subject_of  # on use, as Matplotlib is slow to import
 
     subject = subject_of(result)
@@ -53,15 +61,11 @@ def report(result: Any, folder: Path | None, more: Mapping[str, Content] | None 
     files = dict(zip(FILES, (estimates, result.decode(), result, page_of(subject)), strict=True))
     if len(effects := getattr(result, "effects", ())):
         files[EFFECTS] = effects
-    files |= more or {}
+    files |= more
     write_folder(folder, files)
     _retire_extras(folder, files)
     if topics := dict.fromkeys(check.topic.lower() for check in subject.grave_checks):
         typer.echo(f"{subject.verdict}: see report.html on {', '.join(topics)}.", err=True)
-
-
-def exit_status(result: Any) -> typer.Exit:
-    return typer.Exit(0 if result.converged else NOT_CONVERGED)
 
 
 def _retire_extras(folder: Path, current: Collection[str]) -> None:

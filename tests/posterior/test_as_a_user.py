@@ -45,6 +45,16 @@ def test_the_command_writes_draws_under_the_given_prior(run):
     assert mj.load("out/fit.json").draws["sigma_x"].to_numpy() == pytest.approx(draws["sigma_x"])
 
 
+def test_each_track_gets_a_posterior_in_a_folder_of_its_own(run, tracks, tmp_path, monkeypatch):
+    monkeypatch.setattr("movejax.report.rendering.page_of", lambda _: "a page")
+    frame = tracks.frame.rename(columns={"x": "lon", "y": "lat"})
+    pd.concat([frame.assign(id="../a b"), frame[:5].assign(id="short")]).to_csv("seal.csv", index=False)
+    status, out, _ = run("--bayes", "--each", "--draws", "20", "--out", "out")
+    assert (status, "could not be sampled. The data are too short" in out) == (3, True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["1-_a_b"]
+    assert len(pd.read_csv("out/1-_a_b/draws.csv")) == 4 * 20
+
+
 def test_chains_that_have_not_mixed_exit_with_3(run):
     status, out, _ = run("--bayes", "--draws", "20")
     assert (status, "Not mixed" in out) == (3, True)
@@ -54,7 +64,7 @@ def test_chains_that_have_not_mixed_exit_with_3(run):
     ("arguments", "words"),
     [
         (["--draws", "100"], "Add --bayes"),
-        (["--bayes", "--each"], "--each"),
+        (["--bayes", "--each", "--workers", "2"], "without --bayes"),
         (["--bayes", "--prior", "gamma=beta"], "has the form"),
         (["--bayes", "--prior", "gamma ~ beta(2)"], "shape1, shape2"),
     ],

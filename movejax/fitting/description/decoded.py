@@ -107,7 +107,8 @@ class Decoded:
 
     def quantiles(self, values: np.ndarray, levels: Sequence[float]) -> np.ndarray:
         """[states, levels], with each row counted by its probability of the state. NaN for an empty one."""
-        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        known = np.flatnonzero(~np.isnan(values))  # a single NaN makes NumPy's sort several times slower
+        order = known[np.argsort(values[known])]
         result = np.full((len(self.labels), len(levels)), np.nan)
         for state, weights in enumerate(self.probabilities):
             running = weights[order].cumsum()

@@ -41,7 +41,7 @@ def fitted_survival(fitted: Fitted, size: int) -> np.ndarray:
     if not isinstance(process, SemiMarkov):
         staying = np.einsum("kkr->kr", fitted.values["transition"])
         later = firsts[..., None] + np.arange(1, size)
-        rows = np.array([own.take(rows, mode="wrap") for own, rows in zip(staying, later, strict=True)])
+        rows = np.take_along_axis(staying[:, None], later % staying.shape[1], -1)
         return np.hstack([np.ones((len(rows), 1)), rows.cumprod(2).mean(1)])
     parameters = process.dwells.parameters(fitted.values)
     sampled = {name: value.take(firsts.ravel(), -1, mode="clip") for name, value in parameters.items()}

@@ -15,6 +15,7 @@ from movejax.fitting.results import decoding
 from movejax.inference.compiling import compiled
 from movejax.inference.constraints import wrap
 from movejax.models.observations.correlated_walk import CorrelatedWalk
+from movejax.models.observations.function import FunctionObservation
 from movejax.models.observations.streams import Stream, Streams
 from movejax.models.parameters.layout import Layout
 from movejax.models.rows import Rows
@@ -63,6 +64,8 @@ class Fitted:
 
     @property
     def has_cdfs(self) -> bool:
+        if isinstance(observation := self.specification.likelihood.observation, FunctionObservation):
+            return bool(observation.cdfs)
         families = (getattr(own.distribution, "base", own.distribution) for own in self.streams.values())
         return bool(self.walk or self.streams) and all(
             type(own).cdf is not Distribution.cdf for own in families
@@ -77,11 +80,7 @@ class Fitted:
         return {name: np.asarray(value) for name, value in values.items()}
 
     def residuals(self) -> dict[str, np.ndarray]:
-        """By variable, in the rows' own order."""
-        table = decoding.residuals(self.specification, self.coefficients, self.series, 0)
-        table = table if (order := self.series.rows.order) is None else table.iloc[order]
-        names = ["dx", "dy"] if self.walk else self.series.observed
-        return {name: table[name].to_numpy(float) for name in names}
+        return decoding.residuals(self.specification, self.coefficients, self.series, seed=0)
 
     def _variables(self) -> dict[str, Variable]:
         """None for the HMMM, which is described by steps and turns."""

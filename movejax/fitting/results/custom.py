@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 from jax import Array
 
+from movejax.errors import InputError
 from movejax.fitting.results import summary
 from movejax.fitting.results.estimation import Estimation, Quantities
 from movejax.fitting.results.tables import COLUMNS, group_by_range, usable_errors
@@ -74,6 +75,14 @@ class CustomFit(Estimation, Saveable, kind="custom fit"):
 
     def values_at(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         return self.model.parameters.values(coefficients, effects)
+
+    def decode(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "A Custom model is only a log-likelihood, with no states to decode and no way to draw data. "
+            "Use fit.values."
+        )
+
+    simulate = decode
 
     def saved(self) -> dict[str, Any]:
         return custom_fits.write_custom(self)

@@ -13,7 +13,6 @@ from movejax.fitting.measurement import positions
 from movejax.fitting.seeds import generator
 from movejax.inference.compiling import compiled
 from movejax.models.likelihood import Likelihood
-from movejax.models.observations.latent_walk import Filtered
 from movejax.models.specification import Series, Specification
 
 
@@ -87,7 +86,8 @@ def time_budget(
 
 def residuals(
     specification: Specification, coefficients: np.ndarray, series: Series, seed: int
-) -> pd.DataFrame:
+) -> dict[str, Any]:
+    """By outcome, in the rows' own order."""
     series = positions.on_drawn_path(specification, coefficients, series, seed)
     likelihood, count = specification.likelihood, len(series.rows)
     forecasts, values = compiled(Likelihood.forecast, likelihood)(
@@ -99,12 +99,12 @@ def residuals(
         quantile = (weights * (up_to - rng.random(count) * at)).sum(0)
         # Beyond 8 standard deviations a CDF rounds to 1; the same cap serves both tails.
         columns[name] = scipy_special().ndtri(np.clip(quantile, 1e-16, 1 - 1e-16))
-    return series.rows.table(columns)
+    return columns
 
 
 def score(specification: Specification, coefficients: np.ndarray, series: Series) -> pd.Series:
-    likelihood, rows = specification.likelihood, series.rows
-    run = compiled(Filtered.score if isinstance(likelihood, Filtered) else Likelihood.__call__, likelihood)
+    likelihood, rows = specification.likelihood.unpenalised(), series.rows
+    run = compiled(type(likelihood).__call__, likelihood)
     tracks = ({k: v[..., a:b] for k, v in series.arrays.items()} for a, b in rows.track_spans)
     logliks = [float(run(coefficients, likelihood.pack(arrays))[0]) for arrays in tracks]
     return pd.Series(logliks, pd.Index(list(rows.ids[rows.track_starts]), name="id"), name="loglik")

@@ -59,9 +59,6 @@ class Estimation(Presentable, ABC):
     def values_at(self, coefficients: Array, effects: Array) -> Mapping[str, Array]:
         """In JAX, what the user's function of the parameters receives."""
 
-    _quantities = property(lambda self: self.quantities)
-    _values = property(lambda self: self.values_at)
-
     @property
     def angles(self) -> list[str]:
         """The names of the quantities that lie on a circle."""

@@ -147,7 +147,8 @@ class Fit(Estimation, Saveable, kind="fit"):
 
         A count or a zero gets a random place within its jump of the CDF, drawn with `seed`.
         """
-        return decoding.residuals(*self.applied(data), seed)
+        specification, coefficients, series = self.applied(data)
+        return series.rows.table(decoding.residuals(specification, coefficients, series, seed))
 
     def score(self, data: Data | None = None) -> pd.Series:
         """The log-likelihood of each track at the fitted parameters: held out, if `data` are new."""
@@ -205,10 +206,6 @@ class Fit(Estimation, Saveable, kind="fit"):
             return self.specification, coefficients, self.series
         series = series_for(self.specification, data)
         return horizon.decoding(self.specification, self._coefficients, series), coefficients, series
-
-    _on = applied
-    _search = property(lambda self: self.search)
-    _occupancy = property(lambda self: self.occupancy)
 
     def __repr__(self) -> str:
         return summary.describe(self)

@@ -111,10 +111,6 @@ class Filtered(Likelihood):
         tally = self.tally(values, {"seen": arrays["counted"]}, jnp.zeros_like(probabilities), probabilities)
         return loglik - penalty, occupancy_of(tally)
 
-    def score(self, coefficients: Array, arrays: Any) -> tuple[Array, Array]:
-        """Without the penalty, which belongs to no track."""
-        return replace(self, penalised=())(coefficients, arrays)
-
     def pack(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return packed_readings(arrays) if "readings" in arrays else super().pack(arrays)
 

@@ -49,7 +49,8 @@ class BatchSubject(Subject):
             text = f"The fits to {len(stuck):,} {total} did not converge, and are left out of the plots"
             checks.append(Check(level, "Convergence", f"{text}: {listed(stuck, MOST_LISTED)}."))
         if len(noted := table.index[good & (table["message"] != "Converged.")]):
-            text = f"See the table for the messages of {listed(noted, MOST_LISTED)}."
+            text = f"The table's last column has remarks on {listed(noted, MOST_LISTED)}."
+            text += f" The first: {table.loc[noted[:1], 'message'].iloc[0]}"
             checks.append(Check(Level.NOTE, "Messages", text))
         return [Check(Level.GOOD, "Convergence", "Every fit converged.")] * int(good.all()) + checks
 
@@ -72,7 +73,7 @@ class BatchSubject(Subject):
         table = self.result.table
         ordered = table[[*table.columns.drop("message"), "message"]].sort_values("converged", kind="stable")
         note = "Fits that did not converge come first." * (not table["converged"].all())
-        each = Table.of("Each track", ordered, note)
+        each = Table.of("Each track", ordered, note, dict.fromkeys(["loglik", "aic"], _hundredths))
         if not self.converged:
             return [each]
         estimates = table.loc[table["converged"], list(self.result.estimates.index.unique(1))].astype(float)
@@ -83,6 +84,11 @@ class BatchSubject(Subject):
     @property
     def notes(self) -> Sequence[str]:
         return getattr(self.result.data, "notes", ())
+
+
+def _hundredths(value: float) -> str:
+    """Log-likelihoods are compared by their differences, however large they are."""
+    return f"{value:,.2f}".replace("-", "−") if np.isfinite(value) else "–"
 
 
 class StatesBatchSubject(BatchSubject, StatesSubject):

@@ -8,7 +8,6 @@ import pandas as pd
 from movejax.fitting.bayes.draws import unwrapped
 from movejax.fitting.description.fitted import Fitted
 from movejax.fitting.results.fit import Fit
-from movejax.inference.constraints import wrap
 from movejax.report.pages.custom import by_array
 from movejax.report.pages.fit import FitSubject
 from movejax.report.pages.subject import Check, Level, Plots, Subject, Table, refuse_choice
@@ -95,13 +94,7 @@ class StatesPosteriorSubject(FitSubject, PosteriorSubject):
 
     @cached_property
     def fitted(self) -> Fitted:
-        estimates = self.result.estimates
-        misses = (self.result.draws[estimates.index] - estimates["estimate"]).to_numpy()
-        misses = (
-            np.where(estimates.index.isin(self.fit.angles), wrap(misses), misses) / estimates["se"].to_numpy()
-        )
-        central = self.result._coefficients[np.nansum(misses**2, 1).argmin()]
-        return Fitted(*self.fit.applied(self.data, central), self.result.decode(self.data))
+        return Fitted(*self.fit.applied(self.data, self.result.central_draw), self.result.decode(self.data))
 
     @property
     def facts(self) -> list[str]:

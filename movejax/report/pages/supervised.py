@@ -130,10 +130,11 @@ class EvaluationSubject(Subject):
             self.ranked.iloc[0],
         )
         note = "p tests accuracy against the best model's. It is optimistic, since splits share trips."
+        pooling = "Means over the splits. The checks and the confusion plots pool their steps instead."
         formats = dict.fromkeys(SCORES.values(), _tenths) | {"p": lambda value: number(value, 2)}
         return [
             Table.of("Scores", table, note, formats),
-            by_behaviour(f"By behaviour: {best.name}", best, self.labels),
+            by_behaviour(f"By behaviour: {best.name}", best, self.labels)._replace(note=pooling),
         ]
 
     @property
