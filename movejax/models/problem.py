@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from movejax.errors import InputError
+from movejax.inference.differences import DifferencedSurface
 from movejax.inference.surface import Surface
 from movejax.models.inspection import Inspector
 from movejax.models.model import Model
@@ -89,7 +90,9 @@ class Problem:
         picks = runs(rows, PREVIEW_ROWS, 10 * RUN)
         arrays = {name: array[..., picks] for name, array in self.series.arrays.items()}
         arrays["starts"][:: 10 * RUN] = True
-        return self._surface(arrays, self.surface.information * PREVIEW_ROWS / rows)
+        surface = self._surface(arrays, self.surface.information * PREVIEW_ROWS / rows)
+        # Its Hessian only guides the climb on all rows, and is not worth compiling.
+        return surface if self._likelihood.observation.kinked else DifferencedSurface(**vars(surface))
 
     def first_start(self, given: Mapping[str, Any]) -> np.ndarray:
         """From a plain guess at the states; then whatever the user gave."""
