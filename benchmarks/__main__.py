@@ -39,6 +39,9 @@ def parse():
         parser.error(f"no row is called {unknown[0]}. There are: {' '.join(ROWS)}")
     usual = [name for name, benchmark in BENCHMARKS.items() if benchmark.quick or not options.quick]
     options.rows = list(dict.fromkeys(name for word in options.rows for name in named(word))) or usual
+    for name in BENCHMARKS.keys() & options.rows:
+        if unknown := dict(options.size or ()).keys() - BENCHMARKS[name].size:
+            parser.error(f"{name} has no size {unknown.pop()}, only: {' '.join(BENCHMARKS[name].size)}")
     return options
 
 

@@ -10,12 +10,21 @@ CURVES = {
     "tracks": ("batch", "random-effects"),
     "states": ("kernel-gradient", "kernel-smoothing", "kernel-viterbi"),
 }
+MARKS = {
+    "Goal": {"marker": "|", "color": "black", "s": 220},
+    "Repeat call": {"color": "C0", "s": 55},
+    "At other sizes": {"color": "C0", "s": 14, "alpha": 0.6},
+    "Default starts": {"marker": "D", "color": "C2", "s": 22},
+    "First call, warm cache": {"marker": "+", "color": "C1"},
+    "Empty cache": {"marker": "x", "color": "C3"},
+}
 PLAIN = FuncFormatter(lambda number, _: f"{number:,.10g}")
 
 
 def draw(results, path):
     figure = Figure(figsize=(10, 8.5), layout="constrained")
-    panels = figure.subplot_mosaic([3 * ["ratios"], list(CURVES)], height_ratios=(3, 2))
+    above, below = figure.subfigures(2, height_ratios=(3, 2))
+    panels = above.subplot_mosaic([["ratios"]]) | below.subplot_mosaic([list(CURVES)])
     _ratios(
         panels["ratios"],
         [record for record in results.values() if "cases" in record and ratios.compared(record)],
@@ -28,25 +37,22 @@ def draw(results, path):
     figure.savefig(path, dpi=100)
 
 
-def _ratios(panel, records):
-    marks = {
-        "Goal": (lambda own: [own["goal"]], {"marker": "|", "color": "black", "s": 220}),
-        "Repeat call": (lambda own: [ratios.ratio(own["cases"][0])], {"color": "C0", "s": 55}),
-        "At other sizes": (
-            lambda own: map(ratios.ratio, own["cases"][1:]),
-            {"color": "C0", "s": 14, "alpha": 0.6},
-        ),
-        "Default starts": (
-            lambda own: [ratios.ratio(own["cases"][0], "default")],
-            {"marker": "D", "color": "C2", "s": 22},
-        ),
-        "First call, empty cache": (
-            lambda own: [ratios.ratio(own["cases"][0], time="first")],
-            {"marker": "x", "color": "C3"},
-        ),
+def _marks(record):
+    """For each key of MARKS, where this row has one."""
+    head, *others = record["cases"]
+    return {
+        "Goal": [record["goal"]],
+        "Repeat call": [ratios.ratio(head)],
+        "At other sizes": map(ratios.ratio, others),
+        "Default starts": [ratios.ratio(head, "default")],
+        "First call, warm cache": [ratios.ratio(head, time="warm")],
+        "Empty cache": [ratios.ratio(head, time="first")],
     }
-    for label, (values, style) in marks.items():
-        points = [(value, line) for line, record in enumerate(records) for value in values(record) if value]
+
+
+def _ratios(panel, records):
+    for label, style in MARKS.items():
+        points = [(x, line) for line, record in enumerate(records) for x in _marks(record)[label] if x]
         panel.scatter([x for x, _ in points], [y for _, y in points], label=label, **style)
     labels = [
         f"{own['title'].replace('`', '')} / {ratios.fastest_peer(own['cases'][0])[0]}" for own in records
@@ -60,14 +66,7 @@ def _ratios(panel, records):
     )
     panel.xaxis.set_major_formatter(PLAIN)
     panel.grid(axis="y", alpha=0.25)
-    panel.legend(
-        loc="lower center",
-        bbox_to_anchor=(0.45, 1),
-        ncols=5,
-        frameon=False,
-        columnspacing=0.8,
-        handletextpad=0.1,
-    )
+    panel.figure.legend(loc="outside upper center", ncols=len(MARKS), frameon=False, handletextpad=0.1)
 
 
 def along(record, key):
@@ -98,4 +97,4 @@ def _curves(panel, key, records):
         panel.set(xscale="linear" if key == "states" else "log", yscale="log")
         panel.xaxis.set(major_formatter=PLAIN, minor_formatter=NullFormatter())
         panel.yaxis.set(major_formatter=PLAIN, minor_formatter=NullFormatter())
-        panel.legend(frameon=False, fontsize="small")
+        panel.legend(frameon=False, fontsize="small", loc="lower right")

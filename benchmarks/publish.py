@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import plot, results, tables
+from benchmarks.works import BENCHMARKS
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 PLOT = "![Each ratio beside its goal, and time by rows, tracks and states](performance.png)"
@@ -27,3 +28,5 @@ if __name__ == "__main__":
     PAGE.write_text(refreshed(PAGE.read_text(), records))
     plot.draw(records, PAGE.with_suffix(".png"))
     print(tables.conditions(records))
+    if missing := [name for name in BENCHMARKS if name not in records]:
+        print(f"The page now lacks these rows, which have no results: {' '.join(missing)}")

@@ -1,6 +1,6 @@
 """What the figures of a record come to: ratios, goals met, and where a peer wins."""
 
-FIRST_CALLS = {"first": "an empty cache", "warm": "a warm cache"}
+FIRST_CALLS = {"first": "empty cache", "warm": "warm cache"}
 
 
 def fastest_peer(case, time="repeat"):

@@ -75,7 +75,7 @@ def peer_wins(results):
         first, later = dict.fromkeys(ratios.FIRST_CALLS, ""), []
         for case, side, time, ratio in ratios.losses(record):
             if time in first:
-                first[time] = times(1 / ratio)
+                first[time] = f"{ratios.fastest_peer(case, 'first')[0]} {times(1 / ratio)}"
             else:
                 where = size_in_words(case["size"]) + ", default starts" * (side == "default")
                 later.append(f"{ratios.fastest_peer(case)[0]} {times(1 / ratio)} at {where}")

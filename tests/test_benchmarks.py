@@ -62,7 +62,7 @@ def test_a_peer_that_did_less_work_has_its_time_scaled():
 def test_a_goal_is_judged_at_every_size_and_a_peers_wins_are_shown(tmp_path):
     both = record(case((0, 0.01), {"TMB": (0, 0.5)}), case((0, 3.0), {"TMB": (0, 1.0)}, rows=50_000))
     assert ratios.verdict(both) == "yes; at 1 of 2 sizes"
-    assert "| A fit | 4.0× |  | TMB 3.0× at 50,000 rows |" in tables.peer_wins({"fit": both})
+    assert "| A fit | TMB 4.0× |  | TMB 3.0× at 50,000 rows |" in tables.peer_wins({"fit": both})
     plot.draw({"hmmm": both}, tmp_path / "results.png")
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
 

@@ -32,9 +32,10 @@ if (length(args) == 1) quit()
 data <- read.csv(args[2])
 size <- jsonlite::fromJSON(args[3])
 call <- side(data, size)
-# R has nothing to compile, so a slow first call needs no repeat.
+# R has nothing to compile, but its first call loads packages. That matters unless the call is slow.
+budget <- as.numeric(args[4])
 seconds <- numeric()
-while (sum(seconds) <= 2 * as.numeric(args[4])) {
+while (sum(seconds[-1]) <= budget && (length(seconds) == 0 || seconds[1] < 5 * budget)) {
   began <- Sys.time()
   result <- call()
   seconds <- c(seconds, as.numeric(Sys.time() - began, units = "secs"))
