@@ -1,12 +1,14 @@
 """Classifiers as plain arrays. scikit-learn fits them; these predict, before saving as after loading."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 
 from movejax.distributions.special import scipy_special
+from movejax.inference.devices import on_cores
 from movejax.supervised.trees import Trees
 
 # Added to each probability, so that no one step can forbid a state.
@@ -106,7 +108,10 @@ class Classifiers:
     def log_scores(self, features: np.ndarray) -> np.ndarray:
         """[states, steps]."""
         probabilities = np.zeros((len(self.seen), features.shape[1]))
-        for at in range(0, features.shape[1], BLOCK):
-            each = [member.probabilities(features[:, at : at + BLOCK]) for member in self.members]
-            probabilities[self.seen, at : at + BLOCK] = np.mean(each, axis=0)
+
+        def fill(block: slice) -> None:
+            each = [member.probabilities(features[:, block]) for member in self.members]
+            probabilities[self.seen, block] = np.mean(each, axis=0)
+
+        on_cores([partial(fill, slice(at, at + BLOCK)) for at in range(0, features.shape[1], BLOCK)])
         return np.log(probabilities + DOUBT)

@@ -54,13 +54,9 @@ class Duration:
         The share and its tails shrink as bouts accumulate. Otherwise, where the features say little,
         one stray bout through a whole trip would be likelier than any one way of cutting it.
         """
-        stray, z = (
-            1 / (self.bouts + 2),
-            (np.log(np.maximum(times, 1e-300)) - self.log_centre) / self.log_spread,
-        )
-        return (1 - stray) * (1 - _below(self.fitted, times)) + stray * scipy_special().stdtr(
-            self.bouts + 1, -z
-        )
+        z = (np.log(np.maximum(times, 1e-300)) - self.log_centre) / self.log_spread
+        stray, log_t = 1 / (self.bouts + 2), scipy_special().stdtr(self.bouts + 1, -z)
+        return (1 - stray) * (1 - _below(self.fitted, times)) + stray * log_t
 
     def with_steady_tail(self, times: np.ndarray, limit: float) -> np.ndarray:
         """`survival`, with a constant rate of ending past `limit` that keeps the median time left.

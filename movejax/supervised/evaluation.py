@@ -1,6 +1,5 @@
 """Compare supervised models on trips that none of them has seen."""
 
-import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from movejax.errors import InputError
 from movejax.fitting.measurement.correction import corrected_fixes
 from movejax.fitting.progress import progress
 from movejax.fitting.results.presentation import Presentable
-from movejax.fitting.results.summary import WIDTH
+from movejax.fitting.results.summary import paragraphs
 from movejax.fitting.seeds import checked, generator
 from movejax.supervised.inputs import as_tracks
 from movejax.supervised.labels import FEWEST_STEPS, Labels, TooFewLabels, read_labels
@@ -66,9 +65,7 @@ class Evaluation(Presentable, pd.DataFrame):  # ty: ignore[incompatible-method-o
             "the best model's, and is optimistic, since splits share trips.",
             *(f"Note: {note}" for note in self.notes),
         ]
-        return "\n\n".join(
-            [*tables, "\n".join(textwrap.fill(own, WIDTH, subsequent_indent="  ") for own in sentences)]
-        )
+        return "\n\n".join([*tables, paragraphs(sentences)])
 
 
 def evaluate(
@@ -136,7 +133,8 @@ def evaluate(
 
 def _outcome(trained: Trained, testing: Tracks, known: Labels, rows: np.ndarray) -> Outcome:
     """The model sees the test trips without their labels. It may know fewer states than they have."""
-    decoded = trained.decoded(replace(testing, frame=testing.frame.drop(columns=trained.labels)))
+    unlabelled = replace(testing, frame=testing.frame.drop(columns=trained.labels))
+    decoded = trained.on_steps(trained.inputs.steps(unlabelled))
     codes, true = np.array([known.states.index(state) for state in trained.states]), known.codes[rows]
     probabilities = np.zeros((len(known.states), len(true)))
     probabilities[codes] = decoded.probabilities
@@ -171,8 +169,6 @@ def _table(
 
     table = Evaluation(pd.concat([means, counts], axis=1))
     table.states, table.notes, table.by_split, table.tests = tuple(states), notes, by_split, tests
-    table.confusion, table.reliability = (
-        confusions,
-        {model: reliability(own) for model, own in pooled.items()},
-    )
+    table.confusion = confusions
+    table.reliability = {model: reliability(own) for model, own in pooled.items()}
     return table

@@ -9,6 +9,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.supervised.labels import UNLABELLED, check_columns
+from movejax.supervised.terms import Terms
 from movejax.tracks import Tracks, read_tracks
 from movejax.tracks.cells import label
 from movejax.tracks.durations import Duration, about, parse_duration
@@ -67,6 +68,7 @@ class Inputs:
     interval_us: int
     max_gap_us: int
     known_unit: bool
+    terms: Terms | None = None  # if the covariates are those of a formula
 
     @classmethod
     def learn(
@@ -74,10 +76,11 @@ class Inputs:
         tracks: Tracks,
         features: Sequence[str],
         covariates: Sequence[str],
+        terms: Terms | None,
         step: Duration | None,
         max_gap: Duration | None,
     ) -> Self:
-        frame, typical = tracks.frame, located_fixes(tracks.frame)[1].median_interval
+        frame, typical = _with_terms(tracks, terms), located_fixes(tracks.frame)[1].median_interval
         if np.isnan(typical):
             raise InputError("No labelled trip has two fixes, so there is no step. Check id= and trip=.")
         interval = round(typical) if step is None else parse_duration(step, "step")
@@ -97,6 +100,7 @@ class Inputs:
             interval,
             _longest_step(max_gap, interval, GAP_INTERVALS * interval),
             tracks.unit is not None,
+            terms,
         )
 
     @property
@@ -112,15 +116,16 @@ class Inputs:
     def covariate_columns(self) -> list[str]:
         return [own for name in self.covariates for own in self._expanded(name)]
 
-    @property
-    def own(self) -> list[str]:
-        return _own_columns(self.features, self.covariates)
+    def own_columns(self, tracks: Tracks) -> pd.DataFrame:
+        """What the model reads besides times and positions, for each row."""
+        frame, names = _with_terms(tracks, self.terms), _own_columns(self.features, self.covariates)
+        check_columns(frame, names, "this model, which was trained with it")
+        return frame[names]
 
     def _expanded(self, column: str) -> list[str]:
         return [f"{column}={level}" for level in self.levels[column]] if column in self.levels else [column]
 
     def steps(self, tracks: Tracks, max_gap: Duration | None = None) -> Steps:
-        check_columns(tracks.frame, self.own, "this model, which was trained with it")
         if (tracks.unit is not None) != self.known_unit:
             raise InputError(
                 f"Only {'the training' if self.known_unit else 'these'} tracks have a known unit of length, "
@@ -130,7 +135,7 @@ class Inputs:
         return Steps.of(tracks, self.interval_us, _longest_step(max_gap, self.interval_us, self.max_gap_us))
 
     def examples(self, steps: Steps) -> Examples:
-        frame, motion = steps.tracks.frame[self.own].iloc[steps.rows], Motion(steps)
+        frame, motion = self.own_columns(steps.tracks).iloc[steps.rows], Motion(steps)
         features = np.empty((len(self.columns), len(steps)), np.float32)
         rows = iter(features)
         for name in self.features:
@@ -189,6 +194,10 @@ def as_tracks(data: Any) -> Tracks:
     return tracks
 
 
+def _with_terms(tracks: Tracks, terms: Terms | None) -> pd.DataFrame:
+    return tracks.frame if terms is None else tracks.frame.assign(**terms.of(tracks))
+
+
 def _own_columns(features: Sequence[str], covariates: Sequence[str]) -> list[str]:
     own = [name.removeprefix(OWN) for name in features if name not in FEATURES]
     return list(dict.fromkeys([*own, *covariates]))
@@ -220,9 +229,8 @@ def _columns(frame: pd.DataFrame, names: Sequence[str], levels: dict[str, list[s
         column = frame[name]
         if name in levels:
             codes, distinct = pd.factorize(column)
-            known = pd.Index(levels[name]).get_indexer([*(str(label(value)) for value in distinct), None])[
-                codes
-            ]
+            spelt = [str(label(value)) for value in distinct]
+            known = pd.Index(levels[name]).get_indexer([*spelt, None])[codes]
             yield from (np.where(known < 0, np.nan, known == level) for level in range(len(levels[name])))
         elif column.dtype.kind in "biuf" or not column.count():
             values = column.to_numpy(float, na_value=np.nan)

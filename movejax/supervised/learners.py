@@ -1,12 +1,14 @@
 """Ways to learn what a step's features say of its state, and the settings that each may be tuned over."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
+from movejax.inference.devices import Result, on_cores
 from movejax.supervised.classifiers import Classifiers, Member, Network, SupportVectors, standardised
 from movejax.supervised.densities import Densities, Density
 from movejax.supervised.inputs import Examples
@@ -45,6 +47,10 @@ class Learner:
     def fit(self, labels: np.ndarray, columns: np.ndarray, settings: Settings, rough: bool) -> Evidence:
         raise NotImplementedError
 
+    def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Fits that do not depend on one another."""
+        return [job() for job in jobs]
+
 
 @dataclass
 class DensityLearner(Learner):
@@ -75,22 +81,29 @@ class ClassifierLearner(Learner):
         raise NotImplementedError
 
     def fit(self, labels: np.ndarray, columns: np.ndarray, settings: Settings, rough: bool) -> Classifiers:
-        from sklearn.exceptions import ConvergenceWarning
-
         steps, most = np.flatnonzero(labels >= 0), self.most_steps // (3 if rough else 1)
         if len(steps) > most:
             steps = np.random.default_rng(self.seed).choice(steps, most, replace=False)
-        seen, members = np.bincount(labels[steps], minlength=self.states) > 0, []
+        seen = np.bincount(labels[steps], minlength=self.states) > 0
         # Of the estimators, only a forest accepts a fold that has a single class.
         estimators = self.estimators(columns, settings, rough) if seen.sum() > 1 else [_forest(columns, 1, 1)]
-        for own, estimator, as_arrays in estimators:
+
+        def member(own: np.ndarray, estimator: Any, as_arrays: Callable) -> Member:
             features = np.nan_to_num(self.examples.features[np.ix_(own, steps)]).astype(float)
             centres, spreads = features.mean(1), np.where(np.ptp(features, axis=1) > 0, features.std(1), 1)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                estimator.set_params(random_state=self.seed % 2**32)
-                estimator.fit(standardised(features, centres, spreads).T, labels[steps])
-            members.append(Member(own, centres, spreads, as_arrays(estimator)))
-        return Classifiers(members, seen)
+            estimator.set_params(random_state=self.seed % 2**32)
+            estimator.fit(standardised(features, centres, spreads).T, labels[steps])
+            return Member(own, centres, spreads, as_arrays(estimator))
+
+        # The last member is the slowest, so it starts first.
+        return Classifiers(self.run([partial(member, *own) for own in estimators[::-1]])[::-1], seen)
+
+    def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+        """On all cores, since scikit-learn's trees and SVM release Python's lock."""
+        from sklearn.exceptions import ConvergenceWarning
+
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return on_cores(jobs)
 
 
 def _forest(columns: np.ndarray, trees: int, per_node: int) -> tuple:

@@ -10,11 +10,13 @@ from movejax.supervised.densities import Densities, Density
 from movejax.supervised.durations import Duration
 from movejax.supervised.families import Fitted
 from movejax.supervised.inputs import Inputs
+from movejax.supervised.terms import Terms
 from movejax.supervised.trees import Trees
 
 TAG = "part"
 PARTS: dict[str, Any] = {
     "inputs": Inputs,
+    "terms": Terms,
     "densities": Densities,
     "density": Density,
     "family": Fitted,

@@ -1,6 +1,5 @@
 """A trained model as a table, and printed for a person."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from movejax.fitting.results.summary import WIDTH
+from movejax.fitting.results.summary import paragraphs
 from movejax.supervised.densities import Densities
 from movejax.supervised.families import Fitted
 from movejax.tracks.durations import about
@@ -97,7 +96,7 @@ def describe(trained: "Trained") -> str:
             "",
             table.to_string(float_format="{:.1f}".format, na_rep="-", col_space=10),
             "",
-            *(textwrap.fill(sentence, WIDTH, subsequent_indent="  ") for sentence in sentences),
+            paragraphs(sentences),
         ]
     )
 

@@ -1,6 +1,7 @@
 """A trained model, and what it says of tracks."""
 
-from dataclasses import dataclass, fields
+import warnings
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,9 +12,10 @@ from movejax.fitting.measurement.correction import corrected_fixes
 from movejax.fitting.results.presentation import Presentable
 from movejax.fitting.saving import Saveable
 from movejax.models.rows import Rows
-from movejax.supervised import effort, summary
+from movejax.supervised import effort, stays, summary
 from movejax.supervised.decoder import Decoder
 from movejax.supervised.inputs import Inputs, as_tracks
+from movejax.supervised.labels import read_labels
 from movejax.supervised.learners import Evidence
 from movejax.supervised.storing import from_plain, to_plain
 from movejax.tracks import Tracks
@@ -76,14 +78,18 @@ class Trained(Presentable, Saveable, kind="trained"):
     def decode(self, tracks: Any = None, *, max_gap: Duration | None = None) -> pd.DataFrame:
         """For each fix, the `state` of the step that leaves it, calibrated probabilities, and its `hours`.
 
-        A fix that is followed by a gap has no state and no hours. Finer tracks are thinned to the model's
-        interval, and each fix takes the state of the step that covers it.
+        A fix that is followed by a gap has no state and no hours. Nor has one in a stay of an hour within
+        100 m, unless the labelled trips have such a stay. Finer tracks are thinned to the model's interval,
+        and each fix takes the state of the step that covers it.
 
         Raises:
             InputError: If the fixes are over twice as far apart as the model's.
         """
         decoded = self.decoded(tracks, max_gap)
-        state = pd.Series(self.states).array.take(decoded.state, allow_fill=True)
+        # Whole numbers take a type that can be missing, or a gap would turn them all into decimals.
+        names = pd.Series(self.states)
+        names = names.convert_dtypes() if names.dtype.kind in "ib" else names
+        state = names.array.take(decoded.state, allow_fill=True)
         by_state = {f"p_{name}": own for name, own in zip(self.states, decoded.probabilities, strict=True)}
         columns: dict[str, Any] = {"state": state, **by_state, "hours": decoded.hours}
         return Rows.of_tracks(decoded.steps.tracks).table(columns, keep=True)
@@ -104,11 +110,17 @@ class Trained(Presentable, Saveable, kind="trained"):
             tracks = corrected_fixes(as_tracks(tracks), None if as_exact else "auto")
         steps = self.inputs.steps(self.tracks if tracks is None else tracks, max_gap)
         # Users ask for states, bouts and effort in turn, and may edit the tracks in between.
-        read, latest = steps.tracks.frame[["time", "x", "y", *self.inputs.own]], self._latest
+        frame, latest = steps.tracks.frame, self._latest
+        read = pd.concat([frame[["time", "x", "y"]], self.inputs.own_columns(steps.tracks)], axis=1)
         key = steps.tracks.crs, steps.tracks.geographic, steps.timeline.starts.tobytes(), steps.rows.tobytes()
         if not (latest and latest[0] == key and latest[1].equals(read)):
-            latest[:] = key, read, self._by_step(steps)
-        path, probabilities = latest[2]
+            latest[:] = key, read, self.on_steps(self._without_unknown_stays(steps))
+        own, state, probabilities = latest[2]
+        return Decoded(replace(own, tracks=steps.tracks), state.copy(), probabilities.copy())
+
+    def on_steps(self, steps: Steps) -> Decoded:
+        """With a state for every one of these steps."""
+        path, probabilities = self._by_step(steps)
         step = np.where(steps.timeline.ends, np.roll(steps.covering, 1), steps.covering)
         missing = np.full((len(self.states), 1), np.nan)
         return Decoded(steps, np.append(path, -1)[step], np.hstack([probabilities, missing])[:, step])
@@ -117,14 +129,32 @@ class Trained(Presentable, Saveable, kind="trained"):
     def _latest(self) -> list[Any]:
         return []
 
+    def _without_unknown_stays(self, steps: Steps) -> Steps:
+        if not self.inputs.known_unit:
+            return steps
+        staying = stays.in_stays(steps, self.inputs.interval_us)
+        if not staying.any() or self._knows_stays:
+            return steps
+        warnings.warn(
+            f"The tracks stay within {1000 * stays.WIDTH_KM:.0f} m for {steps.hours[staying].sum():,.1f} "
+            "hours in all, as in port. No labelled trip has such a stay, so that time counts as unobserved. "
+            "To have it decoded, label one.",
+            stacklevel=4,
+        )
+        return stays.as_gaps(steps, staying)
+
+    @cached_property
+    def _knows_stays(self) -> bool:
+        steps, labels = self.inputs.steps(self.tracks), read_labels(self.tracks.frame, self.labels)
+        return bool((labels.codes[steps.rows] >= 0)[stays.in_stays(steps, self.inputs.interval_us)].any())
+
     def _by_step(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
         if not len(steps):
             return np.zeros(0, int), np.zeros((len(self.states), 0))
         examples, decoder = self.inputs.examples(steps), self.decoder
         log_scores = self.evidence.log_scores(examples.features)
-        return decoder.path(examples, log_scores), decoder.calibrate(
-            decoder.probabilities(examples, log_scores)
-        )
+        probabilities = decoder.calibrate(decoder.probabilities(examples, log_scores))
+        return decoder.path(examples, log_scores), probabilities
 
     def __repr__(self) -> str:
         return summary.describe(self)

@@ -17,6 +17,7 @@ from movejax.supervised.inputs import OWN, Inputs, as_tracks
 from movejax.supervised.labels import Labels, check_columns, read_labels
 from movejax.supervised.learners import LEARNERS, Learner
 from movejax.supervised.scores import confusion, reliability, scores
+from movejax.supervised.terms import Terms
 from movejax.supervised.trained import Trained
 from movejax.supervised.tuning import SEARCHES, Learnt, Tuner
 from movejax.tracks import Tracks
@@ -57,7 +58,8 @@ def train(
         labels: The column of behaviours. A step has the label of its first fix; an empty cell is unknown.
         model: "hybrid", "hsmm", "hmm", "forest", "svm" or "network"; or a pairing such as "svm+hsmm".
         features: Built-in names, the groups "basic" and "context", or your own columns.
-        covariates: Columns that drive transitions and durations. Classifiers also take them as features.
+        covariates: Columns that drive transitions and durations, or a formula such as
+            "~ depth + cosinor(hour, 24)". Classifiers also take them as features.
         step: Thin the trips to this interval, to decode coarser data.
         max_gap: A longer time between fixes is unobserved. By default, three intervals.
         search: How to search the subsets of the features.
@@ -138,7 +140,7 @@ def _prepared(
 
 
 def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Inputs:
-    frame, covariates = labelled.frame, as_names(options.covariates)
+    frame, (covariates, terms) = labelled.frame, _covariates(labelled, options)
     wanted = learner.features if options.features is None else as_names(options.features)
     features = [name for own in wanted for name in GROUPS.get(own, [own])]
     if unknown := [name for name in features if name not in FEATURES and name.removeprefix(OWN) not in frame]:
@@ -146,14 +148,26 @@ def _inputs(labelled: Tracks, learner: type[Learner], options: Options) -> Input
             f"{unknown[0]!r} is neither a feature nor a column. Give 'basic', 'context', {listed(BASIC)}, "
             f"another of the manual's features, or one of {listed(frame.columns, 40)}."
         )
-    check_columns(frame, covariates, "covariates")
     features = [name if name in FEATURES else OWN + name.removeprefix(OWN) for name in features]
     features += [OWN + name for name in covariates if not learner.additive]
     if not features:
         raise InputError("features is empty. Name at least one, or leave it out.")
-    if options.labels in covariates or OWN + options.labels in features:
+    if (
+        options.labels in (covariates if terms is None else terms.training)
+        or OWN + options.labels in features
+    ):
         raise InputError(f"{options.labels!r} holds the labels, so it cannot be a feature or a covariate.")
-    return Inputs.learn(labelled, list(dict.fromkeys(features)), covariates, options.step, options.max_gap)
+    features = list(dict.fromkeys(features))
+    return Inputs.learn(labelled, features, covariates, terms, options.step, options.max_gap)
+
+
+def _covariates(labelled: Tracks, options: Options) -> tuple[list[str], Terms | None]:
+    names = as_names(options.covariates)
+    if len(names) == 1 and names[0].lstrip().startswith("~"):
+        terms = Terms.learn(names[0], labelled)
+        return terms.names, terms
+    check_columns(labelled.frame, names, "covariates")
+    return names, None
 
 
 def as_names(names: Names | None) -> list[str]:

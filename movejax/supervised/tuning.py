@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -91,9 +91,9 @@ class Tuner:
     def _stitched(self, fit: Callable[[np.ndarray], Evidence]) -> np.ndarray:
         examples = self._examples
         log_scores = np.zeros((self.learner.states, len(examples)))
-        for fold in np.unique(self._folds):
-            own = self._folds == fold
-            evidence = fit(np.where(own, UNLABELLED, examples.labels))
+        folds = [self._folds == fold for fold in np.unique(self._folds)]
+        fits = self.learner.run([partial(fit, np.where(own, UNLABELLED, examples.labels)) for own in folds])
+        for own, evidence in zip(folds, fits, strict=True):
             log_scores[:, own] = evidence.log_scores(examples.features[:, own])
         return log_scores
 

@@ -63,6 +63,25 @@ def test_covariates_enter_the_chain_and_may_be_missing(labelled, unseen, edited,
     assert accuracy(trained, edited(unseen, wind=wind)) > 0.9
 
 
+def test_a_formula_gives_the_model_of_its_terms_as_columns(labelled, unseen, edited, tmp_path):
+    def with_depth(tracks, shift):
+        depth, time = shift + np.random.default_rng(0).uniform(size=len(tracks)), tracks.frame["time"].dt
+        phase = 2 * np.pi * (time.hour + time.minute / 60) / 24
+        # The centre is that of training, also for new trips.
+        centred = depth - np.random.default_rng(0).uniform(size=len(labelled)).mean() - 10
+        return edited(tracks, depth=depth, centred=centred, cos=np.cos(phase), sin=np.sin(phase))
+
+    known, new = with_depth(labelled, 10), with_depth(unseen, 10.5)
+    trained = mj.train(known, "behaviour", covariates="~ center(depth) + cosinor(hour, 24)", **QUICK)
+    by_hand = mj.train(known, "behaviour", covariates=["centred", "cos", "sin"], **QUICK)
+    trained.save(tmp_path / "model.json")
+    assert "duration.center(depth)[hauling]" in trained.estimates.index
+    for own in (trained, mj.load(tmp_path / "model.json")):
+        pd.testing.assert_frame_equal(own.decode(new), by_hand.decode(new), atol=1e-4)
+    with pytest.raises(mj.InputError, match="no column 'depth'"):
+        trained.decode(unseen)
+
+
 def test_values_outside_every_support_leave_a_trip_possible(labelled, unseen, edited):
     trained = mj.train(labelled, "behaviour", model="hsmm", features="speed")
     row = np.arange(len(unseen))
@@ -90,6 +109,42 @@ def test_a_gap_is_unobserved_and_never_effort(trained, unseen, edited):
     np.testing.assert_allclose(effort.sum(axis=1), [11 + 179 / 60, 179 / 60])
     np.testing.assert_allclose(bouts.groupby("state")["hours"].sum()[effort.columns], effort.sum())
     assert trained.effort(tracks, max_gap="12h")["unobserved"].sum() == 0
+
+
+@pytest.fixture(scope="module")
+def moored(fleet):
+    """Trips in metres. Those that are named end with 90 minutes of jitter, labelled as time in port."""
+
+    def tracks(seed, names):
+        frame = fleet(seed=seed).frame
+        in_port = frame["id"].isin(names) & (frame.index % 180 >= 90)
+        places = 1000 * frame[["x", "y"]].mask(in_port).ffill() + 500_000
+        places += np.random.default_rng(seed).normal(0, 5, places.shape)
+        frame = frame.assign(**places, behaviour=frame["behaviour"].mask(in_port, "port"))
+        return mj.read_tracks(frame, crs="EPSG:32630")
+
+    return tracks
+
+
+def test_a_stay_in_port_is_never_effort(moored):
+    at_sea, fleet = mj.train(moored(0, []), "behaviour", **QUICK), moored(1, ["t0", "t1"])
+    with pytest.warns(UserWarning, match=r"within 100 m for 3\.\d hours"):
+        decoded = at_sea.decode(fleet)
+    in_port, effort = decoded["behaviour"] == "port", at_sea.effort(fleet)
+    assert decoded.loc[in_port, "state"].isna().all()
+    assert (decoded["state"] == decoded["behaviour"])[~in_port].mean() > 0.9
+    np.testing.assert_allclose(effort["unobserved"], [1.5, 1.5, 0, 0, 0, 0], atol=0.1)
+    np.testing.assert_allclose(effort.sum(axis=1), 179 / 60)
+
+    scores = mj.evaluate(fleet, "behaviour", models="svm", splits=[["t0", "t1"]], features="speed")
+    assert scores.confusion["svm"].loc["port"].sum() == 2 * 89
+
+
+def test_a_model_that_was_shown_a_stay_decodes_it(moored, edited):
+    known = moored(0, ["t0", "t1", "t2"])
+    known = edited(known, behaviour=known.frame["behaviour"].replace("port", "steaming"))
+    decoded = mj.train(known, "behaviour", **QUICK).decode(moored(1, ["t0"]))
+    assert (decoded.loc[decoded["behaviour"] == "port", "state"] == "steaming").mean() > 0.9
 
 
 def test_lone_and_unlocated_fixes_and_later_edits(trained, unseen, edited):
@@ -160,7 +215,10 @@ def test_spellings_are_merged_and_numbers_stay_numbers(labelled, edited):
     pd.testing.assert_series_equal(merged.decode()["state"], tidy.decode()["state"])
     assert "differ only in case or spacing" in merged.notes[0]
     codes = behaviour.map({"hauling": 10, "setting": 2, "steaming": 3}).mask(row == 4)
-    assert mj.train(edited(labelled, behaviour=codes), "behaviour", **QUICK).states == (2, 3, 10)
+    numbered = mj.train(edited(labelled, behaviour=codes), "behaviour", **QUICK)
+    assert numbered.states == (2, 3, 10)
+    across_gaps = numbered.decode(edited(labelled, row % 60 < 50))["state"]
+    assert (across_gaps.hasnans, {*map(str, across_gaps.dropna())}) == (True, {"2", "3", "10"})
 
 
 @pytest.mark.parametrize("model", ["ensemble+hsmm", "hsmm"])
@@ -192,6 +250,9 @@ def test_a_class_with_a_single_bout(model, labelled, edited):
         ({}, {"model": "svm+lstm"}, "no supervised model"),
         ({}, {"features": "sped"}, "neither a feature nor a column"),
         ({}, {"covariates": "behaviour"}, "holds the labels"),
+        ({}, {"covariates": "~ C(behaviour)"}, "holds the labels"),
+        ({}, {"covariates": "~ (1 | boat)"}, "only mj.fit estimates"),
+        ({}, {"covariates": "~ dpeth"}, "no column 'dpeth'"),
         ({}, {"step": "10s"}, "over 2 times the model's interval"),
         ({}, {"max_gap": "10s"}, "below the interval"),
         ({}, {"search": "exhaustive"}, "up to 12 features"),
