@@ -77,24 +77,16 @@ def along(record, key):
 
 
 def _curves(panel, key, records):
-    for number, (name, record) in enumerate(records.items()):
-        cases, style = along(record, key), {"color": f"C{number}", "marker": "o", "markersize": 3}
-        panel.plot(
-            [case["size"][key] for case in cases],
-            [case["movejax"]["repeat"] for case in cases],
-            label=name,
-            **style,
-        )
-        beside = [case for case in cases if case["peers"]]
-        panel.plot(
-            [case["size"][key] for case in beside],
-            [ratios.fastest_peer(case)[1] for case in beside],
-            "--",
-            **style,
-        )
+    curves = {name: cases for name, record in records.items() if len(cases := along(record, key)) > 1}
+    for number, (name, cases) in enumerate(curves.items()):
+        ours = {case["size"][key]: case["movejax"]["repeat"] for case in cases}
+        theirs = {case["size"][key]: ratios.fastest_peer(case)[1] for case in cases if case["peers"]}
+        panel.loglog(list(ours), list(ours.values()), ".-", color=f"C{number}", label=name)
+        panel.loglog(list(theirs), list(theirs.values()), ".--", color=f"C{number}")
     panel.set_xlabel(key.capitalize())
-    if records:
-        panel.set(xscale="linear" if key == "states" else "log", yscale="log")
-        panel.xaxis.set(major_formatter=PLAIN, minor_formatter=NullFormatter())
-        panel.yaxis.set(major_formatter=PLAIN, minor_formatter=NullFormatter())
+    if key == "states":
+        panel.set_xticks(sorted({case["size"][key] for cases in curves.values() for case in cases}))
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set(major_formatter=PLAIN, minor_formatter=NullFormatter())
+    if curves:
         panel.legend(frameon=False, fontsize="small", loc="lower right")
