@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -18,7 +19,8 @@ from movejax.fitting.seeds import checked, generator
 from movejax.supervised.inputs import as_tracks
 from movejax.supervised.labels import FEWEST_STEPS, Labels, TooFewLabels, read_labels
 from movejax.supervised.scores import Outcome, confusion, paired_p_value, reliability, scores
-from movejax.supervised.splits import Splits, draw_splits, split_groups
+from movejax.supervised.sharing import shared_out
+from movejax.supervised.splits import Groups, Splits, draw_splits, split_groups
 from movejax.supervised.trained import Trained
 from movejax.supervised.training import Names, Options, Search, as_names, parts_of, trained_models
 from movejax.tracks import Tracks
@@ -85,6 +87,8 @@ def evaluate(
 ) -> Evaluation:
     """Train each model on half of the labelled trips and score it on the rest, many times over.
 
+    A long evaluation shares its splits among processes, which changes no score.
+
     Args:
         models: Their names, as for `train`, whose other options these are.
         splits: How many random halves to draw, or the names of the test trips of each split.
@@ -102,19 +106,11 @@ def evaluate(
     drawn, outcomes = draw_splits(groups, splits, seed, by), {}
 
     distinct = list(dict.fromkeys(drawn))
-    with progress(len(distinct) * len(models), "Evaluating", "models") as bar:
-        for names in distinct:
-            tested = groups.rows.isin(list(names))
-            training, testing = (replace(tracks, frame=tracks.frame[rows]) for rows in (~tested, tested))
-            left = len(models)
-            with suppress(TooFewLabels):
-                for trained in trained_models(training, models, options, lambda: None):
-                    outcome = _outcome(trained, testing, known, tested)
-                    if len(outcome.true):
-                        outcomes[trained.model, names] = outcome
-                    left -= 1
-                    bar.update()
-            bar.update(left)
+    with progress(len(distinct), "Evaluating", "splits") as bar:
+        job = partial(_split_outcomes, tracks, groups, known, models, options)
+        for own in shared_out(job, distinct, len(tracks)):
+            outcomes |= own
+            bar.update()
 
     kept = [number for number, names in enumerate(drawn) if (models[0], names) in outcomes]
     lacking = f"lack two classes and {FEWEST_STEPS} labelled steps to train on, or a labelled step to test"
@@ -129,6 +125,18 @@ def evaluate(
     ]
     by_model = {model: {number: outcomes[model, drawn[number]] for number in kept} for model in models}
     return _table(by_model, known.states, tuple(notes), seed)
+
+
+def _split_outcomes(
+    tracks: Tracks, groups: Groups, known: Labels, models: list[str], options: Options, names: frozenset[str]
+) -> dict[tuple[str, frozenset[str]], Outcome]:
+    """By model and split. Empty if the split has too little to learn from or to test."""
+    tested, outcomes = groups.rows.isin(list(names)), {}
+    training, testing = (replace(tracks, frame=tracks.frame[rows]) for rows in (~tested, tested))
+    with suppress(TooFewLabels):
+        for trained in trained_models(training, models, options, lambda: None):
+            outcomes[trained.model, names] = _outcome(trained, testing, known, tested)
+    return {key: outcome for key, outcome in outcomes.items() if len(outcome.true)}
 
 
 def _outcome(trained: Trained, testing: Tracks, known: Labels, rows: np.ndarray) -> Outcome:

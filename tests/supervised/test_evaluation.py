@@ -9,7 +9,8 @@ import pytest
 
 import movejax as mj
 from movejax.cli import main
-from movejax.supervised import evaluation
+from movejax.fitting.batch import workers
+from movejax.supervised import evaluation, sharing
 from movejax.supervised.splits import draw_splits, split_groups
 
 QUICK = {"features": ["speed", "turn_size_before"], "search": "none"}
@@ -148,3 +149,16 @@ def test_the_manuals_examples_run(fleet, examples):
     frame.drop(columns="behaviour").to_csv("fleet.csv", index=False)
     names = examples("docs/supervised.md")
     assert names["table"]["accuracy"].min() > 0.7
+
+
+def test_processes_change_no_score(labelled, monkeypatch):
+    def scores():
+        return mj.evaluate(labelled, "behaviour", models="svm", features="speed", splits=4).by_split
+
+    monkeypatch.setattr(sharing, "cores", lambda: 1)
+    alone, crews = scores(), []
+    monkeypatch.setattr(sharing, "cores", lambda: 2)
+    monkeypatch.setattr(sharing, "WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(sharing, "processes", lambda count: crews.append(count) or workers.processes(count))
+    pd.testing.assert_frame_equal(scores(), alone, check_exact=True)
+    assert crews == [1]
