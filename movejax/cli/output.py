@@ -12,8 +12,7 @@ import typer
 from movejax.errors import InputError
 from movejax.fitting.saving import Saveable
 from movejax.tracks import Tracks
-from movejax.tracks.export import SUFFIXES, with_index, write_tracks
-from movejax.tracks.text_export import write_csv
+from movejax.tracks.export import SUFFIXES, write_table, write_tracks
 from movejax.tracks.writing import drafting
 
 NOT_CONVERGED = 3
@@ -93,7 +92,7 @@ def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
         for name, content in files.items():
             if isinstance(content, pd.DataFrame):
                 with (drafts / name).open("wb") as file:
-                    write_csv(with_index(content), file)
+                    write_table(content, file)
             elif isinstance(content, str):
                 (drafts / name).write_text(content, encoding="utf-8")
             else:
@@ -112,7 +111,7 @@ def write_rows(rows: Tracks | pd.DataFrame, out: Path | None, name: str, **more:
     """To standard output, to the file `out`, or with any `more` tables to `name` in the folder `out`."""
     table = rows.frame if isinstance(rows, Tracks) else rows
     if out is None:
-        write_csv(with_index(table), sys.stdout.buffer)
+        write_table(table, sys.stdout.buffer)
     elif names_a_file(out):
         write_tracks(rows, out)
         typer.echo(f"Wrote {out}", err=True)

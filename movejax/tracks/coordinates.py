@@ -10,7 +10,8 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.tracks.cells import map_distinct, plain, read_number, read_numbers, unreadable
 from movejax.tracks.columns import filled, in_doubt, require
-from movejax.tracks.crs import LON_LAT, fit_the_globe, inherited_crs, is_geographic
+from movejax.tracks.crs import LON_LAT, is_geographic
+from movejax.tracks.marks import degrees_of, fit_the_globe
 from movejax.tracks.meanings import meaning, named
 from movejax.tracks.table import GEOMETRY_X, GEOMETRY_Y, Request, Table
 from movejax.tracks.wording import listed
@@ -56,9 +57,8 @@ def find_axes(table: Table, request: Request) -> Axes:
         return Axes(x, y, is_geographic(request.crs), request.crs)
     if named([x, y], "longitude", "latitude"):
         return Axes(x, y, True, LON_LAT)
-    # A projected system is not taken over, as nothing would show that its unit had been changed since.
-    crs = inherited_crs(table.cells) if (x, y) == ("x", "y") else None
-    return Axes(x, y, True, crs) if crs and is_geographic(crs) else Axes(x, y, False, None)
+    crs = degrees_of(table.cells) if (x, y) == ("x", "y") else None
+    return Axes(x, y, crs is not None, crs)
 
 
 def _only(table: Table, names: list[str], axis: str, what: str) -> str:

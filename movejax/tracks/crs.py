@@ -3,8 +3,6 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from movejax.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,19 +21,6 @@ def crs_name(crs: object) -> str:
 
 def is_geographic(crs: str) -> bool:
     return crs == LON_LAT or system(crs).is_geographic
-
-
-def inherited_crs(frame: pd.DataFrame) -> str | None:
-    """That of the tracks that a table came from, unless its degrees have plainly been projected since."""
-    crs = frame.attrs.get("crs")
-    if not crs or not {"x", "y"} <= {*frame.columns}:
-        return None
-    crs, (x, y) = crs_name(crs), (pd.to_numeric(frame[axis], errors="coerce") for axis in "xy")
-    return crs if fit_the_globe(x, y) or not is_geographic(crs) else None
-
-
-def fit_the_globe(x: pd.Series, y: pd.Series) -> bool:
-    return bool(x.dropna().between(-180, 360).all() and y.dropna().between(-90, 90).all())
 
 
 def unit_of(crs: str) -> str:

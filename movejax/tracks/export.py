@@ -4,12 +4,14 @@ import os
 import shutil
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
-from movejax.tracks.crs import LON_LAT, inherited_crs, system
+from movejax.tracks.crs import LON_LAT, system
+from movejax.tracks.marks import inherited_crs, with_crs_column
 from movejax.tracks.text_export import as_text, write_csv, write_geojson
 from movejax.tracks.tracks import Tracks
 from movejax.tracks.wording import listed
@@ -22,8 +24,9 @@ GDAL_UTC = 100
 def write_tracks(data: Tracks | pd.DataFrame, path: str | os.PathLike, *, crs: str | None = None) -> None:
     """Write tracks, or a table such as `fit.decode()`, as `.csv`, `.geojson` or `.gpkg`.
 
-    GeoJSON is in longitude and latitude. A GeoPackage keeps the coordinates, in a layer named as the file is;
-    any other layers in it stay. The file appears whole or not at all.
+    CSV of lon/lat gets a last column `crs`. GeoJSON is in longitude and latitude. A GeoPackage keeps the
+    coordinates, in a layer named as the file is; any other layers in it stay. The file appears whole or
+    not at all.
 
     Args:
         crs: The system of x and y, for a table that does not come from tracks that have one.
@@ -48,9 +51,14 @@ def write_tracks(data: Tracks | pd.DataFrame, path: str | os.PathLike, *, crs: s
         else:
             with draft.open("wb") as file:
                 if suffix == ".csv":
-                    write_csv(with_index(table), file)
+                    write_table(table, file, crs)
                 else:
                     write_geojson(_distinct(with_index(table)), *_degrees(table, crs), file)
+
+
+def write_table(table: pd.DataFrame, file: BinaryIO, crs: str | None = None) -> None:
+    """As CSV, with its named index and, for lon/lat, its system."""
+    write_csv(with_crs_column(with_index(table), crs or inherited_crs(table)), file)
 
 
 def with_index(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from movejax.tracks.cells import tidy
 from movejax.tracks.coordinates import Axes, check_range, doubts_about_units, find_axes, read_coordinate
 from movejax.tracks.header import is_unnamed
 from movejax.tracks.ids import as_ids, read_ids
+from movejax.tracks.marks import crs_in_column
 from movejax.tracks.meanings import ID_MEANINGS, meaning, named
 from movejax.tracks.reading_record import FileRecord, Ledger
 from movejax.tracks.screening import bad_positions, totals_row
@@ -55,6 +56,8 @@ def extract_fixes(table: Table, request: Request, ledger: Ledger) -> Extract:
     )
     # Hours and months stay, since they are common covariates.
     consumed = [name for name in times.columns if meaning(name) in ("time", None) and times.are_dates]
+    if (axes.x, axes.y) == ("x", "y") and crs_in_column(table.cells):
+        consumed.append("crs")
     totals = totals_row(table.cells)  # its word would turn a column of numbers into text
     body = replace(table, cells=table.cells.iloc[:-1]) if totals.any() else table
     others, remarks = _other_columns(body, [ids.column, axes.x, axes.y, *consumed])

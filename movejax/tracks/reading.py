@@ -49,7 +49,7 @@ def read_tracks(
         x: The longitude or easting column.
         y: The latitude or northing column.
         crs: The coordinate system, such as "EPSG:32630". Without it, columns named like longitude and
-            latitude are WGS84 degrees, as are x and y in a DataFrame taken from lon/lat tracks.
+            latitude are WGS84 degrees, as are x and y in a DataFrame or CSV file made from lon/lat tracks.
             Any others are planar.
         tz: The zone of times that state none, such as "Europe/Oslo". By default UTC.
         dayfirst: Whether 03/04/2020 is in April. Needed only where the data do not settle it.

@@ -10,6 +10,7 @@ import pandas as pd
 from movejax.errors import InputError
 from movejax.tracks.crs import LON_LAT, unit_of
 from movejax.tracks.durations import Duration, format_duration, in_microseconds
+from movejax.tracks.marks import mark
 from movejax.tracks.reading_record import FileRecord
 from movejax.tracks.regularizing import regularize
 from movejax.tracks.timeline import first_of_each, id_codes
@@ -48,7 +49,7 @@ class Tracks:
 
     def __post_init__(self) -> None:
         if self.geographic:  # so that the frame alone, or a part of it, is not read again as planar
-            self.frame.attrs["crs"] = self.crs or LON_LAT
+            mark(self.frame, self.crs or LON_LAT)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -40,7 +40,7 @@ def test_a_saved_fit_decodes_and_simulates(run):
     assert run("fit seal.csv --starts 1 --out results")[0] == 0
     assert sorted(path.name for path in contents("results")) == sorted(FILES)
     states = Path("results/states.csv").read_text()
-    assert states.startswith("id,time,x,y,state,p_1,p_2,truth\n1,2020-01-01T00:00:00Z,")
+    assert states.startswith("id,time,x,y,state,p_1,p_2,truth,crs\n1,2020-01-01T00:00:00Z,")
     assert run("decode results/fit.json seal.csv")[:2] == run("decode results/fit.json")[:2] == (0, states)
     assert run("decode results/fit.json seal.csv --out new")[:2] == (0, "")
     assert Path("new/states.csv").read_text() == states
@@ -56,6 +56,18 @@ def test_a_saved_fit_decodes_and_simulates(run):
     finer.to_csv("finer.csv", index=False)
     status, out, err = run("decode results/fit.json finer.csv")
     assert (status, out.count("\n"), "regularised to 6h" in err) == (0, 501, True)
+
+
+def test_lon_lat_in_our_own_files_is_read_back_as_lon_lat(run):
+    run("fit seal.csv --starts 1 --out results")
+    fit = mj.load("results/fit.json")
+    assert run("fit results/states.csv --starts 1")[1].strip() == str(fit)
+    Path("piped.csv").write_text(run("simulate results/fit.json --steps 1000")[1])
+    run("simulate results/fit.json --steps 1000 --out drawn.csv")
+    mj.write_tracks(mj.fit_each(fit.model, "seal.csv", starts=1).decode(), "each.csv")
+    for name in ("piped.csv", "drawn.csv", "each.csv"):
+        status, out, _ = run(f"decode results/fit.json {name}")
+        assert (status, out.partition("\n")[0].count("crs")) == (0, 1)
 
 
 def test_planar_tracks_take_their_system_when_exported(run):

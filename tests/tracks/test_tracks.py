@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -62,3 +63,28 @@ def test_the_frame_of_lon_lat_tracks_is_read_again_as_lon_lat(fixes):
     assert (again.geographic, again.crs, len(again)) == (True, "EPSG:4326", 4)
     projected = read_tracks(tracks.frame.assign(x=lambda own: own["x"] * 1e5, y=5e6))
     assert not projected.geographic and not read_tracks(projected.frame.assign(x=3.0, y=50.0)).geographic
+
+
+def test_a_frame_projected_to_small_numbers_is_planar(fixes):
+    frame = read_tracks(fixes(range(9), lon=np.linspace(3, 3.4, 9), lat=np.linspace(50, 50.6, 9))).frame
+    for origin in (frame[["x", "y"]].iloc[0], frame[["x", "y"]].mean(), {"x": 2.9, "y": 49.9}):
+        local = frame.assign(x=(frame["x"] - origin["x"]) * 71, y=(frame["y"] - origin["y"]) * 111)
+        assert local["y"].abs().max() < 90 and not read_tracks(local).geographic
+
+
+def test_frames_from_different_regions_are_joined_as_lon_lat(fixes):
+    frames = [
+        read_tracks(fixes(range(9), lon=np.linspace(lon, lon + 1, 9), lat=lat)).frame.assign(id=name)
+        for name, lon, lat in (("a", 3, 50.0), ("b", -60, -20.0))
+    ]
+    joined = pickle.loads(pickle.dumps(pd.concat(frames).sort_values(["time", "y"])))
+    assert read_tracks(joined).geographic and read_tracks(frames[0].round({"x": 1})).geographic
+
+
+def test_a_column_crs_counts_only_if_it_names_degrees(fixes):
+    table = fixes(range(9), x=np.linspace(3, 4, 9), y=50.0)
+    stated = read_tracks(table.assign(crs=4326))
+    assert stated.geographic and "crs" not in stated.frame
+    for other in (table.assign(crs="north"), table.assign(crs=range(9)), table.assign(crs=4326, y=5e6)):
+        tracks = read_tracks(other)
+        assert not tracks.geographic and "crs" in tracks.frame
