@@ -1,10 +1,13 @@
 """Lengthen a semi-Markov model's horizon until it no longer matters. Other models pass unchanged."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from movejax.inference.compiling import compiled
 from movejax.models.likelihood import Likelihood
@@ -12,6 +15,15 @@ from movejax.models.processes.semimarkov import LONGEST_HORIZON
 from movejax.models.specification import Series, Specification
 
 NEGLIGIBLE_CHANGE = 2e-5  # in the log-likelihood, on doubling the horizon
+NEGLIGIBLE_MASS = 0.002  # of a posterior, that doubling the horizon may move
+# The longest of many bouts is about this many times their mean. A guess is trusted only so far.
+LONGEST_BY_MEAN, LONGEST_GUESS = 4, 512
+
+
+def guessed(specification: Specification, means: np.ndarray) -> Specification:
+    """For bouts of these mean lengths. Each horizon that a fit passes through takes seconds to compile."""
+    longest = min(LONGEST_BY_MEAN * means.max(), LONGEST_GUESS)
+    return _widened(specification, lambda own: (own.process.horizon or 0) < longest)
 
 
 def fitting(
@@ -36,11 +48,32 @@ def decoding(specification: Specification, coefficients: np.ndarray, series: Ser
 
 
 def simulating(specification: Specification, coefficients: np.ndarray, arrays: Any) -> Specification:
-    while wider := specification.widened():
-        if not compiled(Likelihood.overreaches, specification.likelihood)(coefficients, arrays):
-            break
+    return _widened(specification, lambda own: compiled(Likelihood.overreaches, own)(coefficients, arrays))
+
+
+def sampling(specification: Specification, draws: np.ndarray, series: Series) -> Specification:
+    """The bouts of some draws can be far longer than the optimum's."""
+
+    @cache
+    def logliks(likelihood: Likelihood) -> np.ndarray:
+        return np.asarray(compiled(_logliks, likelihood)(draws, likelihood.pack(series.arrays)))
+
+    def moves_mass(likelihood: Likelihood) -> bool:
+        changes = logliks(replace(likelihood, process=likelihood.process.widened())) - logliks(likelihood)
+        weights = np.exp(changes - changes.max())
+        return np.abs(weights / weights.mean() - 1).mean() / 2 > NEGLIGIBLE_MASS
+
+    return _widened(specification, moves_mass)
+
+
+def _widened(specification: Specification, falls_short: Callable[[Likelihood], Any]) -> Specification:
+    while (wider := specification.widened()) and falls_short(specification.likelihood):
         specification = wider
     return specification
+
+
+def _logliks(likelihood: Likelihood, draws: Array, arrays: Any) -> Array:
+    return lax.map(lambda coefficients: likelihood(coefficients, arrays)[0], draws)
 
 
 def _probe(specification: Specification, coefficients: np.ndarray, arrays: Any) -> tuple[float, bool]:

@@ -25,6 +25,14 @@ class Algebra(NamedTuple):
     from_log: Callable[[Array], Array]
     to_log: Callable[[Array], Array]
     to_probability: Callable[[Array], Array]
+    log_product: Callable[[Array], Array]  # of a series of weights, none below 1e-75
+
+    def inverse(self, weight: Array) -> Array:
+        return self.over(jnp.float64(self.one), weight)
+
+    def to_slope(self, weight: Array) -> Array:
+        """That of a forbidden transition can overflow, and is then multiplied by a tangent of zero."""
+        return self.to_probability(weight if self.zero == 0 else jnp.minimum(weight, 600))
 
 
 def add_all(terms: Iterable[Array]) -> Array:
@@ -60,6 +68,12 @@ def safe_log(probability: Array) -> Array:
     return jnp.where(possible, jnp.log(jnp.where(possible, probability, 1)), IMPOSSIBLE)
 
 
+def _log_product(factors: Array) -> Array:
+    """Logarithms are slow, so each takes four factors."""
+    quarters = jnp.pad(factors, (0, -len(factors) % 4), constant_values=1).reshape(4, -1)
+    return jnp.log(quarters[0] * quarters[1] * quarters[2] * quarters[3]).sum()
+
+
 PROBABILITIES = Algebra(
     0.0,
     1.0,
@@ -70,6 +84,7 @@ PROBABILITIES = Algebra(
     from_log=jnp.exp,
     to_log=jnp.log,
     to_probability=jnp.asarray,
+    log_product=_log_product,
 )
 LOGARITHMS = Algebra(
     IMPOSSIBLE,
@@ -81,5 +96,6 @@ LOGARITHMS = Algebra(
     from_log=jnp.asarray,
     to_log=jnp.asarray,
     to_probability=jnp.exp,
+    log_product=jnp.sum,
 )
 BEST_PATH = LOGARITHMS._replace(plus=largest, total=functools.partial(jnp.max, axis=-1))

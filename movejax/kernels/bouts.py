@@ -200,14 +200,15 @@ class BoutsByRow:
     def no_slopes(self) -> list[Array]:
         return [jnp.zeros(series.shape[:-1]) for series in self._split(self.parameters)[0]]
 
-    def slopes(self, totals: Any, by_row: list[Array]) -> Any:
+    def slopes(self, totals: Any, by_row: list[Array]) -> "BoutsByRow":
         constant, varying = iter(totals), iter(by_row)
-        return jax.tree.map(
+        slopes = jax.tree.map(
             lambda series: (
                 next(constant)[..., None] if series.shape[-1] == 1 else jnp.moveaxis(next(varying), 0, -1)
             ),
             self.parameters,
         )
+        return replace(self, parameters=slopes, clock=jax.tree.map(jnp.zeros_like, self.clock))
 
     def _at(self, row: Row) -> Any:
         return jax.tree.map(lambda series: at_row(series, row.number), self.parameters)

@@ -125,9 +125,7 @@ def backward(
     read = bouts.reader(algebra)
 
     def probability(before: Array, after: Array) -> Array:
-        return algebra.to_probability(
-            times(before, times(after, algebra.over(jnp.float64(algebra.one), unit)))
-        )
+        return algebra.to_probability(times(before, times(after, algebra.inverse(unit))))
 
     def retreat(carry: tuple, current: tuple[Row, Filtered]) -> tuple[tuple, tuple]:
         later, occupied, totals = carry

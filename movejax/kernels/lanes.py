@@ -58,46 +58,52 @@ def stored(valid: Array, compute: Callable[[], Array]) -> Array:
     return lax.cond(valid, compute, lambda: jnp.full_like(jax.eval_shape(compute), jnp.nan))
 
 
+def window(series: Array, first: Array, size: int) -> Array:
+    """Consecutive rows of a series; one of length 1 is constant."""
+    if series.shape[-1] == 1:
+        return series
+    return lax.dynamic_slice_in_dim(series, first, size, -1, **NEVER_NEGATIVE)
+
+
 def scan_lanes(
-    advance: Callable[..., Array], first: Array, woven: tuple[Array, ...], lanes: int, reverse: bool = False
-) -> tuple[Array, Array]:
-    """Run `carry = advance(carry, *rows)` over the steps of woven series; one of length 1 is constant.
+    step: Callable[..., tuple], first: Any, woven: tuple[Array, ...], lanes: int, reverse: bool = False
+) -> tuple[Any, Any]:
+    """Run `carry, results = step(carry, *rows)` along woven series. Gives the last carry and the results."""
+    rows, step = max(series.shape[-1] for series in woven), jax.jit(step, inline=True)
 
-    Returns the last carry, and the woven series of the carries that went into each step.
-    """
-    rows = max(series.shape[-1] for series in woven)
+    def on_rows(carry: Any, offset: Array) -> tuple:
+        return step(carry, *(window(series, offset, lanes) for series in woven))
 
-    def step(state: tuple[Array, Array, Array], _: None) -> tuple[tuple[Array, Array, Array], None]:
-        carry, history, offset = state
-        window = partial(lax.dynamic_slice_in_dim, start_index=offset, slice_size=lanes, axis=-1)
-        current = (
-            window(series, **NEVER_NEGATIVE) if series.shape[-1] == rows else series for series in woven
-        )
+    def advance(state: tuple, _: None) -> tuple[tuple, None]:
+        carry, kept, offset = state
+        carry, results = on_rows(carry, offset)
         # Not scan's stacked output: sums over rows vectorise only if rows are the last axis in memory.
-        history = lax.dynamic_update_slice_in_dim(history, carry, offset, -1, **NEVER_NEGATIVE)
-        return (advance(carry, *current), history, offset + (-lanes if reverse else lanes)), None
+        keep = partial(lax.dynamic_update_slice_in_dim, start_index=offset, axis=-1, **NEVER_NEGATIVE)
+        return (carry, jax.tree.map(keep, kept, results), offset + (-lanes if reverse else lanes)), None
 
-    state = (first, jnp.zeros((*first.shape[:-1], rows), first.dtype), jnp.int64(reverse * (rows - lanes)))
-    return lax.scan(step, state, length=rows // lanes)[0][:2]
+    offset = jnp.int64(reverse * (rows - lanes))
+    shapes = jax.eval_shape(on_rows, first, offset)[1]
+    kept = jax.tree.map(lambda own: jnp.zeros((*own.shape[:-1], rows), own.dtype), shapes)
+    return lax.scan(advance, (first, kept, offset), length=rows // lanes)[0][:2]
 
 
 def relay_lanes(
-    advance: Callable[..., Array], first: Array, woven: tuple[Array, ...], lanes: int, reverse: bool = False
+    run: Callable[[Array], tuple[Array, Array]], first: Array, reverse: bool = False
 ) -> tuple[Array, Array]:
-    """As `scan_lanes`, with each lane carrying on from its neighbour. Not differentiable.
+    """A `scan_lanes` from `first`, with each lane carrying on from its neighbour. Not differentiable.
 
     Every lane starts from `first`, and is run again from its neighbour's end until no start changes.
-    That is exact after `lanes` rounds at most, and usually after two, because a chain forgets its past.
+    That is exact after as many rounds as lanes, and usually after two, because a chain forgets its past.
     """
+    lanes, run = first.shape[-1], jax.jit(run, inline=True)
     outermost = jnp.arange(lanes) == (lanes - 1 if reverse else 0)
 
     def rerun(state: tuple) -> tuple:
-        entering, _, _, rounds, _ = state
-        leaving, history = scan_lanes(advance, entering, woven, lanes, reverse)
+        entering, _, rounds, _ = state
+        leaving, results = run(entering)
         handed = jnp.where(outermost, first, jnp.roll(leaving, -1 if reverse else 1, -1))
         changed = (jnp.abs(handed - entering) > 1e-12 * (1 + jnp.abs(handed))).any()
-        return handed, leaving, history, rounds + 1, changed
+        return handed, (leaving, results), rounds + 1, changed
 
-    history = jnp.zeros((*first.shape[:-1], max(series.shape[-1] for series in woven)), first.dtype)
-    state = (first, first, history, 0, True)
-    return lax.while_loop(lambda state: state[4] & (state[3] < lanes), rerun, state)[1:3]
+    state = (first, jax.tree.map(jnp.zeros_like, run.eval_shape(first)), 0, True)
+    return lax.while_loop(lambda state: state[3] & (state[2] < lanes), rerun, state)[1]

@@ -9,7 +9,8 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from movejax.kernels.algebra import IMPOSSIBLE, PROBABILITIES, add_all, largest, safe_log
-from movejax.kernels.markov import Chain, Smoothed
+from movejax.kernels.likelihood import Smoothed
+from movejax.kernels.markov import Chain
 from movejax.kernels.sweep import link_lanes, multiply_lanes
 
 

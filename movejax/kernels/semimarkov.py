@@ -4,7 +4,7 @@ Time is O(rows · states · horizon). Memory is O(rows · states), for the gradi
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +22,7 @@ from movejax.kernels.algebra import (
 )
 from movejax.kernels.bouts import Bouts, BoutsByRow, Dwell, Row, SameBouts, locate
 from movejax.kernels.countdown import backward, forward
-from movejax.kernels.markov import Smoothed, sum_like
+from movejax.kernels.likelihood import Posterior, Smoothed, likelihood
 from movejax.kernels.segmenting import drawn_path, likeliest_path
 
 # A path that underflows going forward matters only if later data raise it by a factor near 1e300.
@@ -34,14 +34,6 @@ LOG_FAINTEST = -550.0
 LEAST_EVIDENCE = 1e-35
 # Smoothed probabilities are running sums of bouts begun and ended. Below this they are rounding error.
 NEGLIGIBLE = 1e-12
-
-
-class _Posterior(NamedTuple):
-    loglik: Float[Array, ""]
-    probabilities: Float[Array, "states rows"]
-    forecasts: Float[Array, "states rows"]  # p(state at t | y[1:t-1]), except where a segment starts
-    transition_slope: Float[Array, "states states #rows"]  # d loglik / d transition
-    dwell_slope: Any  # d loglik / d bouts.parameters
 
 
 @dataclass(frozen=True)
@@ -63,26 +55,28 @@ class SemiChain:
 
     def loglik(self, log_density: Float[Array, "states rows"]) -> Smoothed:
         """The likelihood, differentiable to any order. The probabilities carry no derivative."""
-        return _likelihood(*self._arguments(log_density))
+        return likelihood(_recursions, *self._arguments(log_density))
 
     def smooth(self, log_density: Float[Array, "states rows"]) -> Smoothed:
-        return Smoothed(*_posterior(*self._arguments(log_density))[:2])
+        return Smoothed(*_recursions(*self._arguments(log_density))[:2])
 
     def forecast(self, log_density: Float[Array, "states rows"]) -> Float[Array, "states rows"]:
         """p(state at t | the earlier rows of its segment)."""
-        return jnp.where(self.starts, self.initial, _posterior(*self._arguments(log_density), 1).forecasts)
+        return jnp.where(self.starts, self.initial, _recursions(*self._arguments(log_density), 1).forecasts)
 
     def viterbi(self, log_density: Float[Array, "states rows"]) -> Int[Array, " rows"]:
         """The likeliest path, with states counted from 0."""
-        return likeliest_path(*self._arguments(log_density))
+        parameters, log_weight, rows = self._arguments(log_density)
+        return likeliest_path(*parameters, log_weight, rows)
 
     def sample(self, log_density: Float[Array, "states rows"], key: Array) -> Int[Array, " rows"]:
         """A path drawn given the data; with log densities of zero, from the chain alone."""
-        return drawn_path(*self._arguments(log_density), key)
+        parameters, log_weight, rows = self._arguments(log_density)
+        return drawn_path(*parameters, log_weight, rows, key)
 
-    def _arguments(self, log_density: Array) -> tuple[Bouts, Array, Array, Row]:
+    def _arguments(self, log_density: Array) -> tuple[tuple[Bouts, Array], Array, Row]:
         log_weight = log_density + jnp.where(self.starts, safe_log(self.initial), 0)
-        return self._bouts(), self.transition, log_weight, locate(self.starts)
+        return (self._bouts(), self.transition), log_weight, locate(self.starts)
 
     def _bouts(self) -> Bouts:
         by_row = BoutsByRow(
@@ -95,28 +89,14 @@ class SemiChain:
         return SameBouts.build(self.dwell, self.parameters, self.horizon, self.equilibrium)
 
 
-@jax.custom_jvp
-def _likelihood(bouts: Bouts, transition: Array, log_weight: Array, rows: Row) -> Smoothed:
-    return Smoothed(*_posterior(bouts, transition, log_weight, rows)[:2])
-
-
-@_likelihood.defjvp
-def _likelihood_slope(primals: tuple, tangents: tuple) -> tuple[Smoothed, Smoothed]:
-    """The backward recursion is the gradient, and is itself plain differentiable JAX."""
-    loglik, probabilities, _, transition_slope, dwell_slope = _posterior(*primals)
-    slopes = jax.tree.leaves((dwell_slope, transition_slope, probabilities))
-    changes = jax.tree.leaves((tangents[0].parameters, *tangents[1:3]))
-    slope = add_all((each * change).sum() for each, change in zip(slopes, changes, strict=True))
-    return Smoothed(loglik, probabilities), Smoothed(slope, jnp.zeros_like(probabilities))
-
-
-def _posterior(bouts: Bouts, transition: Array, log_weight: Array, rows: Row, stride: int = 8) -> _Posterior:
+def _recursions(parameters: tuple[Bouts, Array], log_weight: Array, rows: Row, stride: int = 8) -> Posterior:
     """Forecasts are right only with a stride of 1."""
+    bouts, transition = parameters
     log_weight = jnp.maximum(log_weight, IMPOSSIBLE)
     top = lax.stop_gradient(largest(log_weight))
     relative = log_weight - top
 
-    def in_logs() -> _Posterior:
+    def in_logs() -> Posterior:
         """Slower, but exact where a path with a vanishing weight turns out to be the likeliest."""
         return _sweep(LOGARITHMS, bouts, safe_log(transition), relative, rows, 1, 0.0)
 
@@ -124,30 +104,23 @@ def _posterior(bouts: Bouts, transition: Array, log_weight: Array, rows: Row, st
     scaled = _sweep(PROBABILITIES, bouts, transition, weight, rows, stride, HEADROOM)
     posterior = lax.cond(jnp.isfinite(scaled.loglik), lambda: scaled, in_logs)
 
-    loglik = posterior.loglik + top.sum()
     probabilities = jnp.where(posterior.probabilities < NEGLIGIBLE, 0, posterior.probabilities)
-    return posterior._replace(
-        loglik=jnp.where(loglik < IMPOSSIBLE / 2, -jnp.inf, loglik),
-        probabilities=probabilities / add_all(probabilities),
-    )
+    return posterior._replace(probabilities=probabilities / add_all(probabilities)).plus(top.sum())
 
 
 def _sweep(
     algebra: Algebra, bouts: Bouts, transition: Array, density: Array, rows: Row, stride: int, unit: float
-) -> _Posterior:
+) -> Posterior:
     """The log-likelihood is NaN if it cannot be trusted."""
     past = forward(algebra, bouts, transition, density, rows, stride)
     occupied, ahead, dwell_slope = backward(
         algebra, bouts, transition, density, rows, past, jnp.float64(unit)
     )
-    # The slope of a forbidden transition can overflow, and is then multiplied by a tangent of zero.
-    ceiling = algebra.from_log(jnp.asarray(600.0))
-    moves = jnp.minimum(algebra.times(past.ended.T[:, None], ahead.T), ceiling)
+    moves = algebra.to_slope(algebra.times(past.ended.T[:, None], ahead.T))
     sound = algebra is LOGARITHMS or jnp.isfinite(ahead.sum()) & (past.evidence.min() > LEAST_EVIDENCE)
-    return _Posterior(
+    return Posterior(
         jnp.where(sound, algebra.to_log(past.evidence).sum(), jnp.nan),
         occupied.T,
         algebra.to_probability(past.forecasts.T),
-        sum_like(transition, algebra.to_probability(moves)),
-        dwell_slope,
+        (dwell_slope, moves.sum(-1, keepdims=True) if transition.shape[-1] == 1 else moves),
     )

@@ -4,22 +4,13 @@ Each lane first multiplies its rows into one matrix. A short pass over those mat
 lane its entering and leaving message, and then all lanes run the ordinary recursions at once.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
 from movejax.kernels.algebra import Algebra
 from movejax.kernels.lanes import scan_lanes
-
-
-class Messages(NamedTuple):
-    """Weights of the states around each row, in proportion."""
-
-    before: Float[Array, "states rows"]  # of the previous row's state, with all earlier data
-    after: Float[Array, "states rows"]  # of all later data, given this row's state
+from movejax.kernels.likelihood import Posterior
 
 
 def move(
@@ -40,42 +31,59 @@ def move(
     return jnp.where(starts, algebra.over(own, total), algebra.over(moved, total))
 
 
-def filter_step(algebra: Algebra) -> Callable[..., Array]:
-    """From the weights of one row's states to those of the next."""
-
-    def advance(before: Array, transition: Array, density: Array, starts: Array) -> Array:
-        return algebra.times(move(algebra, before, transition, starts), density)
-
-    return advance
-
-
 def sweep(
     algebra: Algebra,
     transition: Float[Array, "states states #rows"],
     density: Float[Array, "states rows"],
     starts: Bool[Array, " rows"],
     lanes: int,
-) -> Messages:
+) -> Posterior:
     """The initial distribution is part of `density`. The first row must be a start."""
-    series = (transition, density, starts)
+    times, plus, over = algebra.times, algebra.plus, algebra.over
+    series, states, constant = (transition, density, starts), len(density), transition.shape[-1] == 1
     if lanes > 1:
         entering, leaving = link_lanes(algebra, multiply_lanes(algebra, series, lanes))
     else:
-        entering = leaving = jnp.full((len(density), 1), algebra.one)
+        entering = leaving = jnp.full((states, 1), algebra.one)
+    last, before = filter_lanes(algebra, entering, series, lanes)
 
-    def backward(after: Array, transition: Array, density: Array, starts: Array) -> Array:
-        return move(algebra, algebra.times(after, density), transition.swapaxes(0, 1), starts)
+    def retreat(carry: tuple, before: Array, transition: Array, density: Array, starts: Array) -> tuple:
+        filtered, after, total = carry
+        both, ahead = times(filtered, after), times(density, after)
+        earlier = plus(map(times, ahead, transition.swapaxes(0, 1)))
+        scale = algebra.inverse(plus(times(before, earlier)))
+        moves = times(times(before, jnp.where(starts, algebra.zero, scale))[:, None], ahead)
+        slope = algebra.to_slope(moves)
+        after = jnp.where(starts, algebra.one, over(earlier, plus(earlier)))
+        probabilities = algebra.to_probability(over(both, plus(both)))
+        return (before, after, total + slope), (probabilities, None if constant else slope)
 
-    _, before = scan_lanes(filter_step(algebra), entering, series, lanes)
-    _, after = scan_lanes(backward, leaving, series, lanes, reverse=True)
-    return Messages(before, after)
+    first = last, leaving, jnp.zeros((states, states, lanes))
+    (*_, total), (probabilities, slopes) = scan_lanes(retreat, first, (before, *series), lanes, reverse=True)
+    return Posterior(
+        algebra.log_product(plus(before)) + algebra.log_product(over(plus(last), plus(entering))),
+        probabilities,
+        algebra.to_probability(move(algebra, before, transition, starts)),
+        total.sum(-1, keepdims=True) if constant else slopes,
+    )
+
+
+def filter_lanes(
+    algebra: Algebra, first: Array, series: tuple[Array, ...], lanes: int
+) -> tuple[Array, Array]:
+    """The weights of the states at each lane's last row, and before each row."""
+
+    def advance(before: Array, transition: Array, density: Array, starts: Array) -> tuple[Array, Array]:
+        return algebra.times(move(algebra, before, transition, starts), density), before
+
+    return scan_lanes(advance, first, series, lanes)
 
 
 def multiply_lanes(algebra: Algebra, series: tuple[Array, ...], lanes: int) -> Array:
     """Per lane, the weight of going from each state before it to each state at its end."""
     states = len(series[1])
     identity = jnp.where(jnp.eye(states, dtype=bool), algebra.one, algebra.zero)
-    return scan_lanes(filter_step(algebra), jnp.repeat(identity[..., None], lanes, -1), series, lanes)[0]
+    return filter_lanes(algebra, jnp.repeat(identity[..., None], lanes, -1), series, lanes)[0]
 
 
 def link_lanes(algebra: Algebra, products: Float[Array, "states states lanes"]) -> tuple[Array, Array]:

@@ -11,7 +11,8 @@ from jax.typing import ArrayLike
 from movejax.errors import InputError
 from movejax.inference.compiling import compiled
 from movejax.kernels.lanes import lane_count, stored, unweave, weave
-from movejax.kernels.markov import Chain, Smoothed
+from movejax.kernels.likelihood import Smoothed
+from movejax.kernels.markov import Chain
 
 SHORTEST_IN_LANES = 128
 
@@ -91,9 +92,14 @@ def _run(
     states, rows = log_density.shape
     lanes = lane_count(rows, states) if rows >= SHORTEST_IN_LANES else 1
 
+    def padded(series: Array, value: float) -> Array:
+        return jnp.pad(series, [(0, 0)] * (series.ndim - 1) + [(0, -rows % lanes)], constant_values=value)
+
     def woven(series: Array, padding: float) -> Array:
-        widths = [(0, 0)] * (series.ndim - 1) + [(0, -rows % lanes)]
-        return weave(jnp.pad(series, widths, constant_values=padding), lanes)
+        """In two passes, each of which vectorises."""
+        valid = initial.min() >= 0
+        longer = stored(valid, lambda: padded(series, padding))
+        return stored(valid, lambda: weave(longer, lanes))
 
     first = jnp.arange(rows) == 0
     starts = first if starts is None else first | starts.astype(bool)
@@ -102,8 +108,9 @@ def _run(
         transition = transition[..., None]
     else:
         transition = woven(jnp.where(starts, 1 / states, transition), 1 / states)
-    chain = Chain(initial.astype(float)[:, None], transition.astype(float), woven(starts, True), lanes)
-    result = getattr(chain, method)(stored(initial.min() >= 0, lambda: woven(log_density, 0)), *key)
+    starts = weave(padded(starts, True), lanes)
+    chain = Chain(initial.astype(float)[:, None], transition.astype(float), starts, lanes)
+    result = getattr(chain, method)(woven(log_density, 0), *key)
     if not isinstance(result, Smoothed):
         return unweave(result, lanes)[:rows]
     # Each added row is a segment of its own, whose likelihood is the sum of `initial`.
