@@ -49,6 +49,11 @@ def test_a_normal_sample_has_its_textbook_answers_on_the_fused_route(fit):
     assert fit.effects.empty
 
 
+def test_the_hessian_from_products_is_that_of_the_general_surface(fit):
+    own, point = fit.problem.surface, fit.summit.climb.point + 0.3
+    np.testing.assert_allclose(own.derivatives(point), surface.Surface(**vars(own)).derivatives(point))
+
+
 def test_derive_is_the_delta_method(fit):
     ratio = Y.std() / Y.mean()
     error = ratio * np.sqrt(1 / 200 + ratio**2 / 100)
@@ -227,6 +232,15 @@ def test_every_kind_of_outside_variable_is_watched():
     assert changed()
     labels = pd.Index([2.0])
     assert changed()
+
+
+def test_an_outside_variable_may_have_no_value_yet():
+    def loglik(p, y):
+        return weights if y is None else normal(p, y)
+
+    before = surroundings(loglik)
+    weights = 2
+    assert surroundings(loglik) != before
 
 
 def test_a_fit_keeps_its_data_when_the_user_reuses_the_array(fit, tmp_path):

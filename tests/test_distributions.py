@@ -1,5 +1,7 @@
 """Every distribution against SciPy."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,6 +171,16 @@ def test_zero_mass_takes_its_share_from_the_density():
         np.exp(log_density(distribution, parameters, y)), np.where(y, 0.8 * peer.pdf(y), 0.2)
     )
     np.testing.assert_allclose(distribution.cdf(y, **parameters), 0.2 + 0.8 * peer.cdf(y))
+
+
+def test_a_zero_mass_keeps_what_its_base_says_of_its_parameters():
+    assert WithZeroMass(mj.GeneralizedPareto()).unitless == ("shape",)
+
+
+def test_every_distribution_pickles_as_the_cache_of_programs_needs():
+    plain = [case[0] for case in CASES]
+    for own in [*plain, *(WithZeroMass(base) for base in plain if base.support.takes_zero_mass)]:
+        assert pickle.loads(pickle.dumps(own)) == own
 
 
 def test_categorical_density_cdf_and_sampler():

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 from jax.scipy.stats import norm, poisson
 from scipy import optimize, signal, stats
 
@@ -180,7 +181,7 @@ def test_interactions_that_vanish_on_a_plateau_do_not_trap_the_fit():
     assert fit.loglik == pytest.approx(stats.multivariate_normal.logpdf(y, cov=total), abs=1e-6)
 
 
-# The figures below are TMB's for the smallest cases of benchmarks/laplace.py.
+# The figures below are TMB's for the models of benchmarks/r/laplace.cpp.
 def agrees_with_tmb(fit, loglik, estimates, errors, effects, effect_errors):
     assert fit.loglik == pytest.approx(loglik, abs=1e-6)
     np.testing.assert_allclose(fit.estimates[["estimate", "se"]].T, [estimates, errors], rtol=1e-3)
@@ -243,3 +244,21 @@ def test_an_effect_with_no_density_is_refused():
     model = mj.Custom(lambda p, y: norm.logpdf(y, p["u"][:2]).sum(), {"u": mj.random(np.zeros(3))})
     with pytest.raises(mj.InputError, match=r"no curvature in the random effects 'u\[3\]'"):
         mj.fit(model, Y[:2])
+
+
+def test_a_likelihood_with_loops_is_compiled_in_pieces_to_the_same_answer():
+    """As one native function, a hidden Markov model with effects takes five times as long to compile."""
+
+    def looped(p, data):
+        terms = norm.logpdf(data["y"], p["u"][data["group"]], 1)
+        total = lax.scan(lambda so_far, term: (so_far + term, None), 0.0, terms)[0]
+        return total + norm.logpdf(p["u"], 0, p["tau"]).sum()
+
+    group = np.repeat(np.arange(8), 5)
+    y = np.random.default_rng(0).normal(group - 3.5)
+    model = mj.Custom(looped, {"tau": mj.positive(1), "u": mj.random(np.zeros(8))})
+    fit = mj.fit(model, {"y": y, "group": group})
+    variance = np.mean(y.reshape(8, 5).mean(1) ** 2) - 1 / 5
+    exact = stats.multivariate_normal(cov=np.eye(40) + variance * (group[:, None] == group)).logpdf(y)
+    assert fit.problem.surface.in_pieces
+    assert fit.loglik == pytest.approx(exact, abs=1e-6)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -129,7 +130,7 @@ class Categorical(Distribution):
 
     def adapted(self, values: ndarray) -> Self:
         adapted = copy.copy(self)
-        present = {plain_label(value) for value in values.tolist() if _is_present(value)}
+        present = {plain_label(value) for value in set(values.tolist()) if _is_present(value)}
         adapted.categories = self.categories or tuple(sorted(present, key=lambda v: (isinstance(v, str), v)))
         if not 2 <= len(adapted.categories) <= MOST_CATEGORIES:
             raise InputError(
@@ -139,8 +140,9 @@ class Categorical(Distribution):
         return adapted
 
     def encode(self, values: ndarray) -> ndarray:
-        codes = {category: code for code, category in enumerate(self.categories)}
-        return np.array([codes.get(v, -1) if _is_present(v) else np.nan for v in values.tolist()], float)
+        codes, labels = {category: code for code, category in enumerate(self.categories)}, values.tolist()
+        distinct = {own: codes.get(own, -1) for own in set(labels) if _is_present(own)}
+        return np.fromiter(map(distinct.get, labels, repeat(np.nan)), float, len(labels))
 
     def decode(self, y: ndarray) -> ndarray:
         return np.array(self.categories)[y.astype(int)]

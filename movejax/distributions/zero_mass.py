@@ -60,6 +60,10 @@ class WithZeroMass(Distribution):
     def sample(self, rng: Generator, zero_mass: ndarray, **parameters: ndarray) -> ndarray:
         return np.where(rng.random(zero_mass.shape) < zero_mass, 0, self.base.sample(rng, **parameters))
 
+    def __reduce__(self) -> tuple:
+        """Its support holds a lambda, and only what pickles reaches the cache of traced programs."""
+        return type(self), (self.base,)
+
     def __repr__(self) -> str:
         return f"{self.base!r} with a zero mass"
 

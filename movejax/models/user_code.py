@@ -12,7 +12,7 @@ from datetime import date, timedelta
 from difflib import get_close_matches
 from numbers import Number
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CellType, CodeType, ModuleType
 from typing import Any
 
 import jax
@@ -126,13 +126,19 @@ def _parts(value: Any) -> list[Any]:
     if any(Path(code.co_filename).is_relative_to(path) for path in _LIBRARIES):
         return [id(value)]
     names = _names(code)
-    read = [*map(value.__globals__.get, names), *(cell.cell_contents for cell in value.__closure__ or ())]
+    read = [*map(value.__globals__.get, names), *map(_content, value.__closure__ or ())]
     modules = set()
     for part in read:  # it grows, by the attributes that may be read of the user's own modules
         if isinstance(part, ModuleType) and part not in modules and not _is_library(part.__name__):
             modules.add(part)
             read.extend(map(vars(part).get, names))
     return [hash(code), value.__defaults__, value.__kwdefaults__, *read]
+
+
+def _content(cell: CellType) -> Any:
+    """None for an outer variable that has no value, as on a branch that is not taken."""
+    with contextlib.suppress(ValueError):
+        return cell.cell_contents
 
 
 def _slots(value: Any, kind: type) -> list[Any]:

@@ -6,7 +6,7 @@ log-likelihood is E(û) + ½ log det H − ½ n log 2π.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +17,11 @@ from movejax.inference.pieces import piece
 
 # Of the parameters and the effects: the energy, and an array of anything else to keep from the mode.
 Energy = Callable[[Array, Array], tuple[Array, Array]]
+Slopes = tuple[Array, Array]  # by the parameters and by the effects
 
 MOST_HESSIANS = 100
 MOST_TRIALS = 40  # with one Hessian
+FEW_PROBES = 3  # for more, storing the work that they share repays its compiling
 # Within this squared distance of the mode, in standard deviations, rounding may hide further progress.
 NEAR = 1e-7
 
@@ -50,26 +52,29 @@ def approximate(
 
     The search for the mode ends at a squared distance of `tolerance` standard deviations.
     """
-    descent, factor, log_determinant = _newton(
-        lambda effects: energy(parameters, effects), structure, warm, tolerance
-    )
-    weights, variances = structure.weights(factor)
 
-    def slopes(effects: Array) -> tuple[Array, Array]:
-        return jax.grad(lambda *both: energy(*both)[0], (0, 1))(parameters, effects)
+    # With `jit`, each order of derivative is traced once. What a caller does not use is not compiled.
+    @jax.jit
+    def evaluate(effects: Array) -> tuple[tuple[Array, Array], Slopes]:
+        return jax.value_and_grad(energy, (0, 1), has_aux=True)(parameters, effects)
 
-    def add_probe(total: Any, pair: tuple[Array, Array]) -> tuple[Any, None]:
-        bend = piece(
-            lambda: jax.jvp(lambda at: jax.jvp(slopes, (at,), pair[:1])[1], (descent.effects,), pair[1:])[1]
-        )
-        return jax.tree.map(lambda so_far, more: so_far + more / 2, total, bend), None
+    @jax.jit
+    def bend(effects: Array, direction: Array) -> tuple[Slopes, Slopes]:
+        return jax.jvp(lambda at: evaluate(at)[1], (effects,), (direction,))
+
+    descent, factor, log_determinant = _newton(evaluate, bend, structure, warm, tolerance)
+    weights, variances = piece(lambda: structure.weights(factor))
+
+    def add_probe(total: Slopes, pair: tuple[Array, Array]) -> tuple[Slopes, None]:
+        third = piece(lambda: jax.jvp(lambda at: bend(at, pair[0])[1], (descent.effects,), pair[1:])[1])
+        return jax.tree.map(lambda so_far, more: so_far + more / 2, total, third), None
 
     # d log det H = tr(H⁻¹ dH) needs only the entries of H⁻¹ within the pattern, so one pass a probe.
     zeros = jnp.zeros_like(parameters), jnp.zeros_like(descent.effects)
     (by_parameters, by_effects), _ = lax.scan(add_probe, zeros, (structure.probes(), weights))
     # The mode moves with the parameters, by −H⁻¹ times the mixed derivative of the energy.
-    adjoint = structure.solve(factor, by_effects + descent.gradient)
-    direct, through_mode = piece(lambda: jax.jvp(lambda at: slopes(at)[0], (descent.effects,), (adjoint,)))
+    adjoint = piece(lambda: structure.solve(factor, by_effects + descent.gradient))
+    direct, through_mode = piece(lambda: [slopes[0] for slopes in bend(descent.effects, adjoint)])
     value = descent.energy + (log_determinant - len(adjoint) * math.log(2 * math.pi)) / 2
     # The step that is left, to first order, so that the value's error is that of its square.
     value += (by_effects * descent.step).sum() - descent.decrement / 2
@@ -79,25 +84,30 @@ def approximate(
 
 
 def _newton(
-    energy: Callable[[Array], tuple[Array, Array]],
+    evaluate: Callable[[Array], tuple[tuple[Array, Array], Slopes]],
+    bend: Callable[[Array, Array], tuple[Slopes, Slopes]],
     structure: Structure,
     warm: Approximation,
     tolerance: Array,
 ) -> tuple[_Descent, Factor, Array]:
     """Newton's method, keeping each Hessian while it serves. It ends with the Hessian of its last point."""
-    evaluate, probes = jax.value_and_grad(energy, has_aux=True), structure.probes()
+    probes = structure.probes()
     # The dearer a Hessian, the slower the progress that is worth having without a new one.
     slowest = min(0.3, 0.02 * len(probes))
 
     def aimed(descent: _Descent, factor: Factor) -> _Descent:
-        step = -structure.solve(factor, descent.gradient)
+        step = -piece(lambda: structure.solve(factor, descent.gradient))
         return descent._replace(step=step, decrement=-(step * descent.gradient).sum())
+
+    def by_effects(effects: Array) -> tuple[Array, Array, Array]:
+        (value, extra), (_, gradient) = evaluate(effects)
+        return value, extra, gradient
 
     def descend(descent: _Descent, factor: Factor) -> _Descent:
         def trial(state: tuple) -> tuple:
             last, length, count, _ = state
             effects = last.effects + length * last.step
-            (value, extra), gradient = piece(lambda: evaluate(effects))
+            value, extra, gradient = piece(lambda: by_effects(effects))
             promised, rise = length * last.decrement, value - last.energy
             slack = jnp.where(last.decrement < 100 * NEAR, 100 * NEAR, -1e-4 * promised)
             keep = (rise <= slack) & jnp.isfinite(value + gradient.sum())
@@ -111,14 +121,16 @@ def _newton(
         state = (descent, jnp.float64(1), 0, jnp.bool(True))
         return lax.while_loop(lambda state: state[3] & (state[2] < MOST_TRIALS), trial, state)[0]
 
-    def products(effects: Array) -> Array:
-        _, times_hessian = jax.linearize(lambda at: evaluate(at)[1], effects)
-        return lax.map(times_hessian, probes)
+    def times_probes(effects: Array) -> Array:
+        if len(probes) <= FEW_PROBES:
+            return lax.map(lambda probe: bend(effects, probe)[1][1], probes)
+        return lax.map(jax.linearize(lambda at: by_effects(at)[2], effects)[1], probes)
 
     def renew(state: tuple) -> tuple:
         last, factor, _, count, _ = state
         descent = descend(last, factor)
-        factor, log_determinant = structure.factorise(piece(lambda: products(descent.effects)))
+        products = piece(lambda: times_probes(descent.effects))
+        factor, log_determinant = piece(lambda: structure.factorise(products))
         descent = aimed(descent, factor)
         gaining = jnp.where(
             descent.decrement < NEAR, descent.decrement < last.decrement / 4, descent.energy < last.energy

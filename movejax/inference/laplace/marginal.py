@@ -12,6 +12,7 @@ from jax import Array, lax
 from movejax.inference.compiling import compiled
 from movejax.inference.coordinates import Chart
 from movejax.inference.curvature import FLAT, Curvature, Spread
+from movejax.inference.differences import with_slopes
 from movejax.inference.laplace.approximation import Approximation, approximate
 from movejax.inference.laplace.structure import Factor, Structure
 from movejax.inference.optimisers import OPTIMISERS
@@ -67,6 +68,8 @@ class MarginalSurface(Surface):
     structure: Structure
     effects: np.ndarray  # where the search for the mode starts, at a point that no climb has ended on
     in_pieces: bool = False  # suits a joint with many loops of its own
+    # An effect's variance past which a climb is near a pole of the approximation, where a mode splits.
+    widest: float = np.inf
     _modes: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
 
     def climb(
@@ -108,7 +111,7 @@ class MarginalSurface(Surface):
         slopes[:, ~firm] = (slopes[:, ~firm] + differences(-DIFFERENCE, ~firm)) / 2
         slopes[np.ix_(~firm, firm)] = slopes[np.ix_(firm, ~firm)].T
         curvature = Curvature(middle[:size], (slopes[:size] + slopes[:size].T) / 2)
-        table = np.asarray(compiled(_with_slopes, self.likelihood)(point, self.coordinates.chart))
+        table = np.asarray(compiled(with_slopes, self.likelihood)(point, self.coordinates.chart))
         coefficients, reported = np.split(table, [len(climb.coefficients)])
         spreads = curvature.spread(reported[:, 1:]), curvature.spread(coefficients[:, 1:])
         variances, spread = np.asarray(centre.variances), curvature.spread(slopes[size:])
@@ -124,7 +127,9 @@ class MarginalSurface(Surface):
 
     def _run(self, point: np.ndarray, optimizer: str, *settings: Any) -> tuple[np.ndarray, Approximation]:
         run = (in_pieces if self.in_pieces else compiled)(_climb, self.likelihood, optimizer)
-        numbers, found = run(point, *settings, self.structure, self.coordinates.chart, self.data)
+        numbers, found = run(
+            point, *settings, np.float64(self.widest), self.structure, self.coordinates.chart, self.data
+        )
         return np.asarray(numbers), found
 
 
@@ -144,13 +149,13 @@ def _climb(
     mode_tolerance: Array,
     effects: Array,
     factor: Factor,
+    widest: Array,
     structure: Structure,
     chart: Chart,
     data: Any,
 ) -> tuple[Array, Approximation]:
     """The point, coefficients, log-likelihood and count of evaluations in one array; and the rest."""
 
-    @jax.jit
     def energy(coefficients: Array, effects: Array) -> tuple[Array, Array]:
         log_density, extra = joint(coefficients, effects, data)
         return -log_density, extra
@@ -160,24 +165,15 @@ def _climb(
         held = lax.stop_gradient(coefficients)
         value, found = approximate(energy, structure, held, warm, mode_tolerance)
         by_point = jax.vjp(chart.coefficients, lax.stop_gradient(point))[1](found.gradient)[0]
+        slope = jnp.where(found.variances.max() > widest, 0, found.gradient)  # which ends the climb
         # The second term is zero, and hands the optimiser the gradient that is already known.
-        return value + (found.gradient * (coefficients - held)).sum(), found._replace(gradient=by_point)
+        return value + (slope * (coefficients - held)).sum(), found._replace(gradient=by_point)
 
     extra = jax.eval_shape(energy, chart.coefficients(start), effects)[1]
     unknown = [jnp.full_like(like, jnp.nan) for like in (start, effects, extra)]
     cold = Approximation(unknown[0], effects, factor, unknown[1], unknown[2])
     point, value, found, evaluations = OPTIMISERS[optimizer](objective, start, inverse, tolerance, cold)
     return jnp.concatenate([point, chart.coefficients(point), jnp.array([-value, evaluations])]), found
-
-
-def _with_slopes(joint: Joint, point: Array, chart: Chart) -> Array:
-    """Coefficients and reported quantities in the first column; their Jacobian in the rest."""
-
-    def quantities(point: Array) -> Array:
-        coefficients = chart.coefficients(point)
-        return jnp.concatenate([coefficients, joint.reported(coefficients)])
-
-    return jnp.column_stack([quantities(point), jax.jacfwd(quantities)(point)])
 
 
 def _solve(structure: Structure, factor: Factor, vectors: Array) -> Array:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.experimental import checkify
+from jax.extend.core import Jaxpr, subjaxprs
 
 from movejax.errors import InputError
 from movejax.inference.parameters import Parameters
@@ -42,14 +43,18 @@ class CustomJoint:
         (value, gradient), (_, product) = jax.jvp(jax.value_and_grad(loglik), (at,), (direction,))
         return jnp.stack([gradient, product, jnp.full_like(at, value)])
 
+    def uses(self, operations: set[str], *arguments: Any) -> bool:
+        """Whether the function comes down to any of these primitives of JAX."""
+        return not operations.isdisjoint(_operations(_traced_once(self).trace(*arguments).jaxpr.jaxpr))
+
     def index_error(
         self, coefficients: np.ndarray, effects: np.ndarray, arrays: tuple[Array, ...]
     ) -> str | None:
         """What JAX would pass over in silence. The check is slow to compile, so it needs a reason."""
-        program = _traced_once(self).trace(coefficients, effects, arrays).jaxpr
-        if not (_gathers(program) or any(array.dtype.kind in "iu" for array in arrays)):
+        indexes = self.uses({"gather"}, coefficients, effects, arrays)
+        if not (indexes or any(array.dtype.kind in "iu" for array in arrays)):
             return None
-        error = _index_checked(self)(coefficients, effects, arrays)[0].get()
+        error = _index_checked(self)(coefficients, effects, arrays).get()
         return error and error.partition(": ")[2].rstrip(". ")
 
 
@@ -74,10 +79,11 @@ def _traced_once(joint: CustomJoint) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _gathers(program: Any) -> bool:
-    return " gather[" in str(program)
+def _operations(program: Jaxpr) -> set[str]:
+    return {step.primitive.name for step in program.eqns}.union(*map(_operations, subjaxprs(program)))
 
 
 @functools.lru_cache(maxsize=256)
 def _index_checked(joint: CustomJoint) -> Callable[..., Any]:
-    return jax.jit(checkify.checkify(joint, checkify.index_checks))
+    """Only the error is returned, so little but the indexing is compiled."""
+    return jax.jit(lambda *arguments: checkify.checkify(joint, checkify.index_checks)(*arguments)[0])

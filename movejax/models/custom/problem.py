@@ -16,6 +16,7 @@ from movejax.inference.surface import Summit, Surface
 from movejax.models.custom.data import snapshot, split
 from movejax.models.custom.joint import CustomJoint
 from movejax.models.custom.model import Custom
+from movejax.models.custom.surface import CustomSurface
 from movejax.models.user_code import explained, surroundings
 from movejax.tracks.wording import listed
 
@@ -52,13 +53,16 @@ class CustomProblem:
         self._check_use(elsewhere)
         self.units, information = self._geometry()
         geometry = self._coordinates(), information[model.free]
-        self.surface = Surface(self.joint, self.data, *geometry)
+        self.surface: Surface = CustomSurface(self.joint, self.data, *geometry)
         if len(self.effects_start):
             from movejax.models.custom.structure import Detector
 
             self._detector = Detector(self.parameters)
             structure = self._detector.structure(self._times_hessian(elsewhere))
-            self.surface = MarginalSurface(self.joint, self.data, *geometry, structure, self.effects_start)
+            loops = self.joint.uses({"scan", "while"}, self.start, self.effects_start, self.data)
+            self.surface = MarginalSurface(
+                self.joint, self.data, *geometry, structure, self.effects_start, in_pieces=loops
+            )
 
     def rescale(self, units: np.ndarray) -> None:
         """Go on in other units, which suit the curvature."""
