@@ -6,12 +6,12 @@ tracing it, and is never kept.
 """
 
 import dataclasses
+import functools
 import hashlib
 import io
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
@@ -25,7 +25,6 @@ NATIVE_BYTES, TRACED_BYTES = 400_000_000, 100_000_000
 
 # The packages whose code a program may come from.
 _SOURCES = ("movejax", "jax", "jaxlib", "numpy", "scipy", "optax", "blackjax")
-_TRUSTED = {*_SOURCES, *sys.stdlib_module_names}
 
 
 def configure_jax() -> None:
@@ -34,9 +33,9 @@ def configure_jax() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "movejax"
-    try:
+    with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
+    if not os.access(folder, os.W_OK | os.X_OK):
         return  # a read-only home costs only time
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_compilation_cache_max_size", NATIVE_BYTES)
@@ -91,7 +90,14 @@ def _is_foreign(value: Any) -> bool:
     members = (member for kind in getattr(value, "__mro__", ()) for member in vars(kind).items())
     methods = [own for name, own in members if isinstance(own, FunctionType) and name != "__new__"]
     modules = (getattr(own, "__module__", None) or "builtins" for own in (value, *methods))
-    return any(module.partition(".")[0] not in _TRUSTED for module in modules)
+    return not all(module.partition(".")[0] in _SOURCES or is_standard(module) for module in modules)
+
+
+@functools.cache
+def is_standard(module: str) -> bool:
+    """Whether it is Python's own. The name does not tell: a user may well have a `turtle.py`."""
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or os.__file__)
+    return module.partition(".")[0] in sys.stdlib_module_names and Path(os.__file__).parent in file.parents
 
 
 def _path(*origin: Any) -> Path | None:
@@ -123,9 +129,7 @@ def _write(path: Path, program: jax.export.Exported, result_tree: Any) -> tuple[
     content = pickle.dumps((program.serialize(), result_tree))
     with suppress(OSError):  # a full disk, or another process that prunes, costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(hashlib.sha256(content).digest() + content)
-        Path(file.name).replace(path)
+        path.write_bytes(hashlib.sha256(content).digest() + content)  # the digest shows if it is cut short
         _prune(path.parent)
     return program, result_tree
 

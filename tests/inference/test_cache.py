@@ -1,6 +1,8 @@
 """Programs kept on disk are found again, and only for the very code and arguments that made them."""
 
 import functools
+import importlib.util
+import sys
 
 import jax
 import numpy as np
@@ -63,6 +65,15 @@ def test_users_code_is_never_kept(folder, monkeypatch):
     for origin in (Own(), is_traced, lambda: 0, wrapped, jax.jit(is_traced), [{"own": Own}], mj.Gamma()):
         assert is_traced(origin)
     assert not folder.exists()
+
+
+def test_nor_is_it_in_a_file_named_like_one_of_pythons(folder, tmp_path, monkeypatch):
+    (tmp_path / "turtle.py").write_text("def swim(): pass")
+    spec = importlib.util.spec_from_file_location("turtle", tmp_path / "turtle.py")
+    monkeypatch.setitem(sys.modules, "turtle", turtle := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(turtle)
+    assert is_traced(turtle.swim) and is_traced(turtle.swim)
+    assert is_traced(functools.partial(max, 1)) and not is_traced(functools.partial(max, 1))
 
 
 def test_a_damaged_file_is_replaced(folder):
