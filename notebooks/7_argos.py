@@ -71,7 +71,8 @@ fit.fixes().nlargest(5, "distance")[["time", "x", "y", "kind", "distance", "impl
 #
 # The usual alternatives are to join the fixes by straight lines, or first to drop those that would need an
 # impossible speed. We measure each path's distance from the reference positions. As a floor, we add the
-# guess that the animal never left its median position.
+# guess that the animal never left its median position. With a real tag, expect the 95% band to hold fewer
+# than 95%: it leaves out wandering within a step, and the errors that neighbouring fixes share.
 
 
 # %%

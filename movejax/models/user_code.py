@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 from movejax.errors import InputError
+from movejax.inference.cache import is_standard
 from movejax.tracks.wording import listed
 
 _LIBRARIES = (Path(jax.__file__).parents[1], Path(__file__).parents[1], Path(contextlib.__file__))
@@ -150,7 +151,7 @@ def _slots(value: Any, kind: type) -> list[Any]:
 @functools.cache
 def _is_library(module: str) -> bool:
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-    return module.partition(".")[0] in sys.stdlib_module_names or any(map(file.is_relative_to, _LIBRARIES))
+    return is_standard(module) or any(map(file.is_relative_to, _LIBRARIES))
 
 
 def _names(code: CodeType) -> list[str]:
