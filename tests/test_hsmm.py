@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import movejax as mj
 from movejax.cli import app
+from movejax.fitting import horizon
 from movejax.inference.surface import Summit, Surface
 from movejax.models.problem import Problem
 from movejax.models.processes.dwell import Dwells
@@ -80,6 +81,12 @@ def test_standard_errors_are_those_of_the_exact_hessian(fit):
     found, expected = (own.reported_spread.standard_errors for own in (summit, exact))
     assert not np.array_equal(found, expected, equal_nan=True)
     np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("stay", "expected"), [(0.9, 64), (0.98, 256), (1, 512)])
+def test_the_first_horizon_suits_the_pilots_bouts(fit, stay, expected):
+    wider = horizon.guessed(fit.specification, np.array([[0.5, 0.5], [1 - stay, stay]]))
+    assert wider.likelihood.process.horizon == max(expected, fit.horizon)
 
 
 def test_a_kinked_density_keeps_the_exact_hessian(series):

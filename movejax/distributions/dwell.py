@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import stop_gradient
 from jax.nn import logsumexp
 
 from movejax.distributions.base import COUNTS, POSITIVES, Distribution
@@ -117,25 +119,26 @@ class Rounded(Lengths):
     """
 
     def log_masses(self, parameters: Parameters, limits: Array, step: float) -> tuple[Array, Array]:
-        columns = _as_columns(parameters)
+        grid = _as_columns(_as_columns(parameters))
 
-        def log_terms(times: Array, weights: Array) -> Array:
-            statistics = self.distribution.statistics(times * step)
-            return self.distribution.log_density(statistics, **columns) + jnp.log(weights * step)
+        def log_terms(log_times: Array, log_weights: Any) -> Array:
+            """Of an integral in log time. XLA cancels any logarithm that the density takes of a time."""
+            statistics = jax.vmap(self.distribution.statistics, out_axes=-2)(jnp.exp(log_times))
+            return self.distribution.log_density(statistics, **grid) + log_times + log_weights
 
-        # Between limits, Gauss–Legendre in log time. The first and the last cell are open-ended.
-        spans = jnp.diff(jnp.log(limits))
-        times = limits[:-1] * jnp.exp(spans * (1 + _GAUSS_NODES[:, None]) / 2)
-        terms = log_terms(times.ravel(), (times * spans * _GAUSS_WEIGHTS[:, None] / 2).ravel())
-        between = logsumexp(terms.reshape(-1, *times.shape), axis=1)
-        share, reach = _OPEN_NODES / (1 + _OPEN_NODES), limits[-1] / 8
-        ends = log_terms(
-            jnp.concatenate([limits[0] * share, limits[-1] + reach * _OPEN_NODES]),
-            jnp.concatenate([limits[0] * _OPEN_WEIGHTS / (1 + _OPEN_NODES) ** 2, reach * _OPEN_WEIGHTS]),
+        # Gauss–Legendre between limits. The first and the last cell are open-ended, but the first keeps
+        # a place here, as XLA is fast only on whole vectors.
+        edges = jnp.log(limits * step)
+        spans = jnp.diff(edges, prepend=edges[0] - 1)
+        nodes = edges - spans * (1 + _GAUSS_NODES[:, None]) / 2
+        between = _log_sum(log_terms(nodes, np.log(_GAUSS_WEIGHTS[:, None] / 2)).swapaxes(0, 1)) + jnp.log(
+            spans
         )
-        ends = logsumexp(ends.reshape(len(ends), 2, -1), axis=2)
-        masses = jax.nn.log_softmax(jnp.hstack([ends[:, :1], between, ends[:, 1:]]))
-        return masses[:, :-1], masses[:, -1]
+        ends = log_terms(jnp.stack([edges[0], edges[-1]])[:, None] + _END_SHIFTS, _END_WEIGHTS)
+        first, longer = logsumexp(ends, axis=2).T
+        listed = jnp.where(np.arange(len(limits)) == 0, first[:, None], between)
+        total = jnp.logaddexp(logsumexp(listed, axis=1), longer)
+        return listed - total[:, None], longer - total
 
     def mean(self, parameters: Parameters, step: float) -> Array:
         times = step * np.exp(np.arange(-8, 12, 0.04))
@@ -152,9 +155,18 @@ class Rounded(Lengths):
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
 # The exp-sinh rule on (0, ∞), which copes with a pole at zero and with a heavy tail.
 # It reaches down to 1e-74, since a gamma of shape 0.1 has 4% of its mass below 1e-14 of its scale.
-_OPEN_GRID = np.arange(-36, 24) / 7
+_OPEN_GRID, _OPEN_STEP = np.linspace(-36 / 7, 23 / 7, 64, retstep=True)
 _OPEN_NODES = np.exp(2 * np.sinh(_OPEN_GRID))
-_OPEN_WEIGHTS = _OPEN_NODES * 2 * np.cosh(_OPEN_GRID) / 7
+_OPEN_WEIGHTS = _OPEN_NODES * 2 * np.cosh(_OPEN_GRID) * _OPEN_STEP
+# That rule in log time: below a limit at x / (1 + x) of it, and above one at 1 + x / 8 of it.
+_END_SHIFTS = np.array([-np.log1p(1 / _OPEN_NODES), np.log1p(_OPEN_NODES / 8)])
+_END_WEIGHTS = np.log(_OPEN_WEIGHTS / [_OPEN_NODES * (1 + _OPEN_NODES), 8 + _OPEN_NODES])
+
+
+def _log_sum(terms: Array) -> Array:
+    """Over a short first axis, unrolled so that it vectorises."""
+    top = stop_gradient(reduce(jnp.maximum, terms, -1e300))
+    return top + jnp.log(sum(jnp.exp(term - top) for term in terms))
 
 
 def _rounding_rule(rows: int = 16) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,9 @@ NEGLIGIBLE_MASS = 0.002  # of a posterior, that doubling the horizon may move
 LONGEST_BY_MEAN, LONGEST_GUESS = 4, 512
 
 
-def guessed(specification: Specification, means: np.ndarray) -> Specification:
-    """For bouts of these mean lengths. Each horizon that a fit passes through takes seconds to compile."""
-    longest = min(LONGEST_BY_MEAN * means.max(), LONGEST_GUESS)
+def guessed(specification: Specification, transition: np.ndarray) -> Specification:
+    """For bouts like a Markov chain's, since each horizon that a fit passes through is compiled anew."""
+    longest = LONGEST_BY_MEAN / max(1 - transition.diagonal().max(), LONGEST_BY_MEAN / LONGEST_GUESS)
     return _widened(specification, lambda own: (own.process.horizon or 0) < longest)
 
 
