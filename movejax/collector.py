@@ -6,26 +6,18 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def sparing_old_objects() -> Generator[None]:
-    """Only what is made within is searched. All else is then left in the oldest generation."""
-    if gc.get_freeze_count():  # the user's, and not ours to undo
-        yield
-        return
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-
-
-@contextmanager
 def making_lasting_objects() -> Generator[None]:
-    """What is made within goes to the oldest generation unsearched."""
+    """What is made within goes to the oldest generation unsearched.
+
+    For imports only: freezing resets the collector's counts, so in a loop no old garbage would ever be freed.
+    """
     collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        with sparing_old_objects():
-            if collecting:
-                gc.enable()
+        if not gc.get_freeze_count():  # a freeze of the user's is not ours to undo
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()

@@ -204,5 +204,5 @@ class Rows:
             parts.append(self.frame.drop(columns=keys).rename(columns=renamed))
         table = pd.concat(parts, axis=1)
         if self.tracks is not None:
-            table.attrs["crs"] = self.tracks.crs or ("EPSG:4326" if self.geographic else None)
+            table.attrs["crs"] = self.tracks.frame.attrs.get("crs") if self.geographic else self.tracks.crs
         return table if self.order is None else table.iloc[np.argsort(self.order)]

@@ -181,7 +181,8 @@ class Specification:
         if unit != self.unit and (None not in (unit, self.unit) or other_kind):
             raise InputError(
                 f"The fit measures distance in {self.unit or 'planar units'}, but these tracks in "
-                f"{unit or 'planar units'}. Convert them to the coordinates of the fitted data."
+                f"{unit or 'planar units'}. Convert them to the coordinates of the fitted data, "
+                "or give their system with crs= (--crs)."
             )
         return self.series(rows, self.designs(rows))
 

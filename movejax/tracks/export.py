@@ -11,7 +11,7 @@ import pandas as pd
 
 from movejax.errors import InputError
 from movejax.tracks.crs import LON_LAT, system
-from movejax.tracks.marks import inherited_crs, with_crs_column
+from movejax.tracks.marks import degrees_of, inherited_crs, with_crs_column
 from movejax.tracks.text_export import as_text, write_csv, write_geojson
 from movejax.tracks.tracks import Tracks
 from movejax.tracks.wording import listed
@@ -35,7 +35,7 @@ def write_tracks(data: Tracks | pd.DataFrame, path: str | os.PathLike, *, crs: s
     if isinstance(data, Tracks):
         table, crs = data.frame, crs or data.crs or (LON_LAT if data.geographic else None)
     elif isinstance(data, pd.DataFrame):
-        table, crs = data, crs or inherited_crs(data)
+        table = data
     else:
         raise InputError(f"Give tracks or a table, such as fit.decode(); not {type(data).__name__}.")
     if (suffix := path.suffix.lower()) not in SUFFIXES:
@@ -44,21 +44,23 @@ def write_tracks(data: Tracks | pd.DataFrame, path: str | os.PathLike, *, crs: s
         raise InputError(f"A {suffix} file needs positions, and the table has no x and y. Write a .csv file.")
     with drafting(path.parent) as drafts:
         draft = drafts / path.name
+        if suffix == ".csv":
+            with draft.open("wb") as file:
+                write_table(table, file, crs)
+            return
+        fields, crs = _distinct(with_index(table)), crs or inherited_crs(table)
         if suffix == ".gpkg":
             if path.is_file():
                 shutil.copyfile(path, draft)
-            _write_geopackage(_distinct(with_index(table)), draft, crs)
+            _write_geopackage(fields, draft, crs)
         else:
             with draft.open("wb") as file:
-                if suffix == ".csv":
-                    write_table(table, file, crs)
-                else:
-                    write_geojson(_distinct(with_index(table)), *_degrees(table, crs), file)
+                write_geojson(fields, *_degrees(table, crs), file)
 
 
 def write_table(table: pd.DataFrame, file: BinaryIO, crs: str | None = None) -> None:
     """As CSV, with its named index and, for lon/lat, its system."""
-    write_csv(with_crs_column(with_index(table), crs or inherited_crs(table)), file)
+    write_csv(with_crs_column(with_index(table), crs or degrees_of(table)), file)
 
 
 def with_index(table: pd.DataFrame) -> pd.DataFrame:

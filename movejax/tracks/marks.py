@@ -78,8 +78,12 @@ def _has_moved(frame: pd.DataFrame) -> bool:
     (x, y), (west_east, south_north) = _positions(frame), own.region
     placed = (x.notna() & y.notna()).to_numpy()
     inside = (x.between(*west_east) & y.between(*south_north))[placed]
-    return not inside[~frame.reindex(columns=["id"])[placed].duplicated().to_numpy()].any()
+    return not inside[~_column(frame, "id")[placed].duplicated().to_numpy()].any()
 
 
 def _positions(frame: pd.DataFrame) -> list[pd.Series]:
-    return [pd.to_numeric(frame.get(axis, pd.Series()), errors="coerce") for axis in "xy"]
+    return [pd.to_numeric(_column(frame, axis), errors="coerce") for axis in "xy"]
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    return frame[name] if name in frame else pd.Series(float("nan"), frame.index)

@@ -99,3 +99,19 @@ def test_an_interrupted_batch_does_not_finish_its_chunks():
     next(results)
     results.close()
     assert 0 < len(calls) < 100_000
+
+
+def test_garbage_is_still_collected_in_a_loop_of_batches():
+    script = """
+import weakref
+from movejax.fitting.batch.workers import as_finished, threads
+class Cycle: pass
+alive = weakref.WeakSet()
+for _ in range(400):
+    cycle = Cycle()
+    cycle.parts = [[cycle] for _ in range(3000)]
+    alive.add(cycle)
+    list(as_finished([threads(1)], max, 1, iter([(2,)]), 1))
+print(len(alive))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 200

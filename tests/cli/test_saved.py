@@ -62,6 +62,11 @@ def test_lon_lat_in_our_own_files_is_read_back_as_lon_lat(run):
     run("fit seal.csv --starts 1 --out results")
     fit = mj.load("results/fit.json")
     assert run("fit results/states.csv --starts 1")[1].strip() == str(fit)
+    states = fit.decode()
+    centred = states.assign(x=states["x"] + 60, y=states["y"] - 44)
+    assert mj.read_tracks(states).geographic and not mj.read_tracks(centred).geographic
+    mj.write_tracks(centred, "centred.csv")
+    assert not mj.read_tracks("centred.csv").geographic
     Path("piped.csv").write_text(run("simulate results/fit.json --steps 1000")[1])
     run("simulate results/fit.json --steps 1000 --out drawn.csv")
     mj.write_tracks(mj.fit_each(fit.model, "seal.csv", starts=1).decode(), "each.csv")

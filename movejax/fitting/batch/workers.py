@@ -13,7 +13,6 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from movejax.collector import sparing_old_objects
 from movejax.errors import InputError
 from movejax.inference.batching import cancelled
 
@@ -80,7 +79,7 @@ def as_finished(
                 count -= 1
                 submit(crew, task)
 
-    with sparing_old_objects(), ExitStack() as stack:
+    with ExitStack() as stack:
         for crew in crews:
             if not crew.remote:
                 stack.enter_context(crew.executor)
