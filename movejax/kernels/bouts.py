@@ -16,7 +16,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from movejax.kernels.algebra import IMPOSSIBLE, Algebra, log_add_all, log_total
-from movejax.kernels.lanes import NEVER_NEGATIVE
+from movejax.kernels.lanes import NEVER_NEGATIVE, window
 
 # (parameters, limits) -> log probabilities of lasting 1 … horizon rows, and of lasting longer.
 # A duration is rounded to the nearest whole rows: up to `limits[n - 1]`, it makes at most n rows.
@@ -55,9 +55,7 @@ def locate(starts: Bool[Array, " rows"]) -> Row:
 
 def at_row(series: Array, number: Array) -> Array:
     """One row of a series whose last axis is the rows, or has length 1 for a constant."""
-    if series.shape[-1] == 1:
-        return series[..., 0]
-    return lax.dynamic_index_in_dim(series, number, -1, keepdims=False, **NEVER_NEGATIVE)
+    return window(series, number, 1)[..., 0]
 
 
 def slot(number: Array, horizon: int) -> Array:
@@ -116,18 +114,16 @@ class SameBouts:
             offset = jnp.where(row.opens, 3, 1) * self.horizon - slot(row.number, self.horizon)
             chosen = jnp.stack([~row.opens, row.opens])[:, None]
 
-            def window(table: Array) -> Array:
-                return lax.dynamic_slice_in_dim(table, offset, self.horizon, 1, **NEVER_NEGATIVE)
-
             def tally(totals: Bout, counts: Bout) -> tuple[Bout, None]:
-                added = window(totals.exactly) + counts.exactly
+                added = window(totals.exactly, offset, self.horizon) + counts.exactly
                 listed = lax.dynamic_update_slice_in_dim(totals.exactly, added, offset, 1, **NEVER_NEGATIVE)
                 unlisted = (
                     old + jnp.where(chosen, new, 0) for old, new in zip(totals[1:], counts[1:], strict=True)
                 )
                 return Bout(listed, *unlisted), None
 
-            return Bout(window(exactly), *(jnp.where(row.opens, both[1], both[0]) for both in tails)), tally
+            own_tails = (jnp.where(row.opens, both[1], both[0]) for both in tails)
+            return Bout(window(exactly, offset, self.horizon), *own_tails), tally
 
         return read
 
@@ -151,7 +147,7 @@ class SameBouts:
 
 def _turn(bout: Bout, places: Array) -> Bout:
     twice, horizon = jnp.tile(bout.exactly, 2), bout.exactly.shape[1]
-    return bout._replace(exactly=lax.dynamic_slice_in_dim(twice, places, horizon, 1))
+    return bout._replace(exactly=window(twice, places, horizon))
 
 
 def _from_ring(bout: Bout, row: Row) -> Bout:
@@ -231,7 +227,7 @@ class BoutsByRow:
         rows = jnp.arange(self.horizon + 2.0)
         if self.clock is None:
             return rows
-        ahead = lax.dynamic_slice_in_dim(self.clock, row.number, len(rows), **NEVER_NEGATIVE)
+        ahead = window(self.clock, row.number, len(rows))
         beyond = at_row(self.clock, row.number + row.left) + (rows - row.left)
         return jnp.where(rows <= row.left, ahead, beyond) - ahead[0]
 

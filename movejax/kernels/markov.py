@@ -78,9 +78,8 @@ def _recursions(lanes: int, mixing: bool, transition: Array, log_weight: Array, 
         like = Posterior(top[0], log_weight, log_weight, transition)
         return Posterior(*(jnp.full_like(own, jnp.nan) for own in like))
 
-    return lax.cond(transition.min() >= RAREST_SCALED, scaled, undefined if mixing else in_logs).plus(
-        top.sum()
-    )
+    posterior = lax.cond(transition.min() >= RAREST_SCALED, scaled, undefined if mixing else in_logs)
+    return posterior.plus(top.sum())
 
 
 def stationary(transition: Float[Array, "states states *rows"]) -> Float[Array, " states *rows"]:

@@ -39,32 +39,17 @@ def sweep(
     lanes: int,
 ) -> Posterior:
     """The initial distribution is part of `density`. The first row must be a start."""
-    times, plus, over = algebra.times, algebra.plus, algebra.over
-    series, states, constant = (transition, density, starts), len(density), transition.shape[-1] == 1
+    plus, series, states = algebra.plus, (transition, density, starts), len(density)
     if lanes > 1:
         entering, leaving = link_lanes(algebra, multiply_lanes(algebra, series, lanes))
     else:
         entering = leaving = jnp.full((states, 1), algebra.one)
     last, before = filter_lanes(algebra, entering, series, lanes)
-
-    def retreat(carry: tuple, before: Array, transition: Array, density: Array, starts: Array) -> tuple:
-        filtered, after, total = carry
-        both, ahead = times(filtered, after), times(density, after)
-        earlier = plus(map(times, ahead, transition.swapaxes(0, 1)))
-        scale = algebra.inverse(plus(times(before, earlier)))
-        moves = times(times(before, jnp.where(starts, algebra.zero, scale))[:, None], ahead)
-        slope = algebra.to_slope(moves)
-        after = jnp.where(starts, algebra.one, over(earlier, plus(earlier)))
-        probabilities = algebra.to_probability(over(both, plus(both)))
-        return (before, after, total + slope), (probabilities, None if constant else slope)
-
-    first = last, leaving, jnp.zeros((states, states, lanes))
-    (*_, total), (probabilities, slopes) = scan_lanes(retreat, first, (before, *series), lanes, reverse=True)
+    probabilities, slopes = _smooth_lanes(algebra, last, leaving, (before, *series), lanes)
+    # The total weight after a row is its evidence. `before` lacks each lane's last, and has one extra.
+    loglik = algebra.log_product(plus(before)) + algebra.log_product(algebra.over(plus(last), plus(entering)))
     return Posterior(
-        algebra.log_product(plus(before)) + algebra.log_product(over(plus(last), plus(entering))),
-        probabilities,
-        algebra.to_probability(move(algebra, before, transition, starts)),
-        total.sum(-1, keepdims=True) if constant else slopes,
+        loglik, probabilities, algebra.to_probability(move(algebra, before, transition, starts)), slopes
     )
 
 
@@ -77,6 +62,29 @@ def filter_lanes(
         return algebra.times(move(algebra, before, transition, starts), density), before
 
     return scan_lanes(advance, first, series, lanes)
+
+
+def _smooth_lanes(
+    algebra: Algebra, last: Array, leaving: Array, series: tuple[Array, ...], lanes: int
+) -> tuple[Float[Array, "states rows"], Float[Array, "states states #rows"]]:
+    """The probabilities of the states, and the slopes in the transitions."""
+    times, plus, over = algebra.times, algebra.plus, algebra.over
+    constant = series[1].shape[-1] == 1
+
+    def retreat(carry: tuple, before: Array, transition: Array, density: Array, starts: Array) -> tuple:
+        filtered, after, total = carry  # of the data up to this row and after it; the slopes so far
+        both, ahead = times(filtered, after), times(density, after)
+        probabilities = algebra.to_probability(over(both, plus(both)))
+
+        earlier = plus(map(times, ahead, transition.swapaxes(0, 1)))
+        scale = jnp.where(starts, algebra.zero, algebra.inverse(plus(times(before, earlier))))
+        slope = algebra.to_slope(times(times(before, scale)[:, None], ahead))
+        after = jnp.where(starts, algebra.one, over(earlier, plus(earlier)))
+        return (before, after, total + slope), (probabilities, None if constant else slope)
+
+    first = last, leaving, jnp.zeros((len(last), *last.shape))
+    (*_, total), (probabilities, slopes) = scan_lanes(retreat, first, series, lanes, reverse=True)
+    return probabilities, total.sum(-1, keepdims=True) if constant else slopes
 
 
 def multiply_lanes(algebra: Algebra, series: tuple[Array, ...], lanes: int) -> Array:

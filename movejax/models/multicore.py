@@ -1,4 +1,4 @@
-"""The surface of very long data, with its panels and the Hessian's directions shared among the cores."""
+"""The surface that suits a likelihood. That of very long data shares its work among the cores."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
