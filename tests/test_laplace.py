@@ -247,7 +247,7 @@ def test_an_effect_with_no_density_is_refused():
 
 
 def test_a_likelihood_with_loops_is_compiled_in_pieces_to_the_same_answer():
-    """As one native function, a hidden Markov model with effects takes five times as long to compile."""
+    """As one native function, a hidden Markov model with effects takes over twice as long to compile."""
 
     def looped(p, data):
         terms = norm.logpdf(data["y"], p["u"][data["group"]], 1)
