@@ -15,7 +15,7 @@ from scipy import stats
 import movejax as mj
 from movejax.inference import surface
 from movejax.inference.compiling import compiled
-from movejax.models.user_code import surroundings
+from movejax.models.surroundings import surroundings
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=100), RNG.normal(3, 2, 100)

@@ -1,5 +1,7 @@
 """Random terms short of fitting: their syntax, spline bases, layout, and the density given the effects."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 import movejax as mj
+from movejax.models.custom.problem import CustomProblem
 from movejax.models.formulas.design import Coding
 from movejax.models.formulas.splines import Spline
 from movejax.models.formulas.syntax import parse
@@ -185,3 +188,15 @@ def test_simulation_draws_effects_with_the_given_covariance():
         mj.simulate(model, {"y.mean": 1, "y.sd": 1}, 2, covariates={"x": [0, 1]})
     with pytest.raises(mj.InputError, match="between -1 and 1"):
         mj.simulate(model, spreads | {"y.mean.cor(intercept,x|id)": 2}, 2, covariates={"x": [0, 1]})
+
+
+def test_a_climb_ends_near_a_pole_of_the_laplace_approximation():
+    def splitting(p, _):  # the effect has the variance 1 / (1 - a), and past a = 1 two modes
+        return -(1 - p["a"]) * p["u"] ** 2 / 2 - p["u"] ** 4
+
+    model = mj.Custom(splitting, {"a": mj.real(0.0), "u": mj.random(0.0)})
+    problem = CustomProblem(model, np.zeros(1), {})
+    surface, start = problem.surface, problem.surface.coordinates.point(problem.start)
+    chased, ended = surface.climb(start), replace(surface, widest=10).climb(start)
+    assert 0.9 < ended.coefficients[0] < chased.coefficients[0] <= 1
+    assert ended.evaluations < chased.evaluations / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -71,12 +72,13 @@ def _difference(one: Estimation, other: Estimation) -> str | None:
             return f"their values of {name!r} differ, as with other rows, another step or other units"
     if not np.array_equal(_known_rows(one), _known_rows(other)):
         return "their known states differ"
-    if (
-        len({f.specification.likelihood.observation.point_masses(f.series.observed) for f in (one, other)})
-        > 1
-    ):
+    if _point_masses(one) != _point_masses(other):
         return "one gives probabilities to values that the other gives densities"
     return None
+
+
+def _point_masses(one: Fit) -> int:
+    return one.specification.likelihood.observation.point_masses(one.series.observed)
 
 
 def _known_rows(one: Fit) -> np.ndarray:
@@ -87,9 +89,11 @@ def cross_validate(
     model: Model, data: Data, folds: int = 5, *, seed: int = 0, **options: Any
 ) -> pd.DataFrame:
     """Each track's log-likelihood under a fit to the other folds. Larger is better; `options` go to `fit`."""
+    if not isinstance(model, Model):
+        raise InputError("cross_validate takes a model of states. The data of a Custom model have no tracks.")
     rows = rows_for(model, data, options.pop("step", None))
     ids = np.array(rows.ids[rows.track_starts])
-    if min(len(ids), folds) < 2:
+    if not isinstance(folds, Integral) or min(len(ids), folds) < 2:
         raise InputError(
             f"Holding tracks out needs at least 2 tracks and 2 folds; there are {len(ids)} and {folds}."
         )

@@ -15,7 +15,7 @@ from movejax.inference.laplace.marginal import MarginalSurface
 from movejax.inference.surface import Climb, Summit
 from movejax.models.mixed.effects import TINY
 from movejax.models.mixed.first_scales import REVIVED_SHARE, Start, capped, revived, start_from
-from movejax.models.mixed.problem import MixedProblem
+from movejax.models.mixed.problem import WIDEST, MixedProblem
 from movejax.models.mixed.rival_modes import likelier_effects
 from movejax.models.parameters.layout import Layout
 from movejax.models.parameters.naming import given_links
@@ -31,6 +31,10 @@ PERFECT = 20  # the link of a correlation of 1
 class End(NamedTuple):
     climb: Climb
     surface: MarginalSurface  # which knows the effects there
+
+    @property
+    def is_at_pole(self) -> bool:
+        return bool(np.max(self.surface.at(self.climb.point).variances) > WIDEST)
 
 
 def search_with_effects(
@@ -51,13 +55,14 @@ def search_with_effects(
             "integrated out. Fit the model without them and read its message; then use fewer states or terms."
         )
     inspector = mixed.inspector
-    best, mixed.surface = max(
-        finite, key=lambda end: (not inspector.is_collapsed(end.climb), end.climb.loglik)
-    )
+    finite.sort(key=lambda end: (inspector.is_collapsed(end.climb), -end.climb.loglik))
+    sound = next((end for end in finite if not end.is_at_pole), None)
+    best, mixed.surface = sound or finite[0]
     same = [abs(end.climb.loglik - best.loglik) < SAME_OPTIMUM for end in ends]
     # The first climb stands for all the starts that led to it.
     reached = sum(same) + (plain.reached - 1) * same[0]
-    summit = _settled(mixed, _tidied(mixed, best), optimizer)
+    best = _tidied(mixed, best)
+    summit = _settled(mixed, best, optimizer) if sound else mixed.surface.examine(best)
     collapsed, ordered = inspector.is_collapsed(summit.climb), inspector.is_ordered(summit.climb)
     summit = _with_boundaries(mixed.specification.layout, summit)
     return mixed, Search(summit, plain.starts + len(ends) - 1, reached, collapsed, ordered, None)

@@ -15,7 +15,8 @@ from jax import Array
 from movejax.errors import InputError
 from movejax.inference.constraints import Fixed, Ordered, Parameter, Random, Simplex, real
 from movejax.models.parameters.blocks import Axis, Block
-from movejax.models.user_code import Named, explained, surroundings
+from movejax.models.surroundings import surroundings
+from movejax.models.user_code import Named, explained
 
 Column = str | tuple[str, int]  # with a number, that many rows later
 

@@ -61,3 +61,10 @@ def test_effects_are_in_the_users_units_and_survive_saving(case, tmp_path):
     posterior.save(tmp_path / "posterior.json")
     pd.testing.assert_frame_equal(mj.load(tmp_path / "posterior.json").draws, posterior.draws)
     assert posterior.to_arviz().posterior["y.mean[1].(x|id)"].shape == (4, 1000, GROUPS)
+
+
+def test_new_individuals_are_simulated_with_effects_of_their_own(case):
+    posterior = case[1]
+    means = posterior.simulate(200, 100, covariates={"x": [0]}).groupby("id", observed=True)["y"].mean()
+    spread = posterior.estimates.loc["y.mean[1].sd(intercept|id)", "estimate"]
+    assert means.std() == pytest.approx(spread, rel=0.35)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import movejax as mj
-from movejax.fitting.bayes.sample import _wider
+from movejax.fitting import horizon
 from movejax.models.posterior.target import target_of
 
 
@@ -36,6 +36,6 @@ def test_draws_with_long_bouts_lengthen_the_horizon():
     draws = np.tile(fit.summit.climb.coefficients, (2, 1))
     place = fit.specification.layout.coefficients["dwell.mean[1]"].position
     draws[1, place] += 0.1
-    assert _wider(fit, draws) is None
+    assert horizon.sampling(*fit.applied(None, draws)) is fit.specification
     draws[1, place] = np.log(fit.horizon)
-    assert _wider(fit, draws).likelihood.process.horizon > fit.horizon
+    assert horizon.sampling(*fit.applied(None, draws)).likelihood.process.horizon > fit.horizon

@@ -37,9 +37,7 @@ def summarise(draws: np.ndarray, names: Sequence[str], angles: ArrayLike = False
 def predicted(links: np.ndarray, constraints: Sequence[Constraint]) -> np.ndarray:
     """Rows of median, standard deviation and 95% interval, from links shaped [draw, row, quantity]."""
     with np.errstate(all="ignore"):
-        values = np.array([own.constrain(links[..., at].T) for at, own in enumerate(constraints)]).swapaxes(
-            0, 1
-        )
+        values = np.stack([own.constrain(links[..., at].T) for at, own in enumerate(constraints)], 1)
     angles = np.tile([isinstance(own, Angle) for own in constraints], len(values))
     return _centres_and_spreads(values.reshape(-1, 1, len(links)), angles)[1].T
 

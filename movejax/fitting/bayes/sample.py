@@ -5,31 +5,26 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
-import jax
 import numpy as np
-from jax import Array
 
 from movejax.errors import InputError
+from movejax.fitting import horizon
 from movejax.fitting.bayes.posterior import Posterior
 from movejax.fitting.fit import Optimizer, fit
 from movejax.fitting.progress import progress
 from movejax.fitting.results.fit import Fit
 from movejax.fitting.seeds import generator
-from movejax.inference.compiling import compiled
 from movejax.inference.devices import Devices, using
 from movejax.inference.sampling.density import slope
 from movejax.inference.sampling.nuts import STATISTICS, Sampler
 from movejax.inference.sampling.whitening import Whitening, at_mode, inside
-from movejax.models.likelihood import Likelihood
 from movejax.models.posterior.target import Target, target_of
 from movejax.models.priors.stated import Stated
-from movejax.models.specification import Specification
 from movejax.tracks.durations import Duration
 
 LIMITS = {"chains": (1, 256), "draws": (10, 10_000_000), "warmup": (20, 1_000_000)}
 MOST_BYTES = 2_000_000_000
 DRAWS_PROBED = 500
-NEGLIGIBLE_MASS = 0.002  # of the posterior, that doubling a semi-Markov horizon may move
 
 
 def sample(
@@ -73,37 +68,18 @@ def sample(
             with progress(chains * (warmup + draws), "Sampling", "draws") as bar:
                 sampler = Sampler(target.density, target.arguments, _whitening(target, rng), rng, bar.update)
                 posterior = Posterior(fitted, sampler.run(chains, warmup, draws, acceptance), target.priors)
-            if not isinstance(fitted, Fit) or not (wider := _wider(fitted, posterior._spaced(DRAWS_PROBED))):
+            if not isinstance(fitted, Fit):
+                return posterior
+            wider = horizon.sampling(*fitted.applied(None, posterior._spaced(DRAWS_PROBED)))
+            if wider is fitted.specification:
                 return posterior
             fitted.problem.adopt(wider)
             fitted = Fit(fitted.problem, fitted.search)
 
 
-def _wider(fitted: Fit, draws: np.ndarray) -> Specification | None:
-    """With a longer horizon, if these draws need one: their bouts can be far longer than the optimum's."""
-    specification, needed = fitted.specification, None
-    if specification.widened() is None:
-        return None
-    arrays = specification.likelihood.pack(fitted.series.arrays)
-    logliks = np.asarray(compiled(_logliks, specification.likelihood)(draws, arrays))
-    while wider := specification.widened():
-        doubled = np.asarray(compiled(_logliks, wider.likelihood)(draws, arrays))
-        weights = np.exp(doubled - logliks - (doubled - logliks).max())
-        if not np.abs(weights / weights.mean() - 1).mean() / 2 > NEGLIGIBLE_MASS:
-            break
-        specification, needed, logliks = wider, wider, doubled
-    return needed
-
-
-def _logliks(likelihood: Likelihood, draws: Array, arrays: Any) -> Array:
-    return jax.lax.map(lambda coefficients: likelihood(coefficients, arrays)[0], draws)
-
-
 def _whitening(target: Target, rng: np.random.Generator) -> Whitening:
-    noise, gradient = (
-        rng.standard_normal(target.noise),
-        partial(slope, target.density, arguments=target.arguments),
-    )
+    noise = rng.standard_normal(target.noise)
+    gradient = partial(slope, target.density, arguments=target.arguments)
     if (first := inside(gradient, target.start, noise)) is None:
         raise InputError(
             "The priors are zero, or have no finite slope, at the maximum likelihood and all around it. "

@@ -105,11 +105,10 @@ def correct(
         error: As for `HMMM`.
         draws: Return a list of so many tracks, drawn given the fixes, in place of their mean.
     """
-    if checked_option(error) is None:
+    if (error := checked_option(error)) is None:
         raise InputError("error=None leaves nothing to correct. Use regularize.")
     positions.check_draws(draws)
     rng, tracks = generator(seed), data if isinstance(data, Tracks) else read_tracks(data)
-    assert error is not None
     regular = tracks if tracks.step is not None and step is None else tracks.regularize(step)
     assert regular.step is not None
     # Straight lines between few rows overshoot, so the fixes may be likelier on a finer grid.

@@ -108,6 +108,8 @@ def _is_ours(path: Path) -> bool:
 
 
 def _document(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the saved file in it, such as {path / 'fit.json'}.")
     try:
         if not _is_ours(path):
             raise InputError(

@@ -17,7 +17,8 @@ from movejax.models.custom.data import snapshot, split
 from movejax.models.custom.joint import CustomJoint
 from movejax.models.custom.model import Custom
 from movejax.models.custom.surface import CustomSurface
-from movejax.models.user_code import explained, surroundings
+from movejax.models.surroundings import surroundings
+from movejax.models.user_code import explained
 from movejax.tracks.wording import listed
 
 # A real number has no natural unit. It is given the one that makes the curvature along it this large.

@@ -25,6 +25,9 @@ from movejax.tracks.wording import counted
 
 # Each effect that touches all others costs a pass over the data, at every step of the fit.
 MOST_SHARED = 300
+# Data narrow an effect. One this many times as variable as its prior is about to split into two modes, and
+# there the Laplace approximation rises without bound.
+WIDEST = 10
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,14 @@ class MixedProblem(Problem):
         data, effects = likelihood.pack(plain.series.arrays), np.zeros(layout.effects.size)
         joint: Any = Joint(likelihood)
         self.surface = MarginalSurface(
-            joint, data, coordinates, coordinates.mean(information), structure, effects, in_pieces=True
+            joint,
+            data,
+            coordinates,
+            coordinates.mean(information),
+            structure,
+            effects,
+            in_pieces=True,
+            widest=WIDEST,
         )
 
     @property

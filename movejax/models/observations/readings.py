@@ -50,9 +50,8 @@ class Frames:
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """Each fix's row, and the share of its step that has passed; NaN if no row holds it."""
         row = rows_at(self.rows.frame, self.errors)
-        share = ((self.errors["time"].array - self.rows.frame["time"].array[row]) / self.rows.step).astype(
-            float
-        )
+        elapsed = self.errors["time"].array - self.rows.frame["time"].array[row]
+        share = (elapsed / self.rows.step).astype(float)
         return row, np.where((row >= 0) & (share < 1), share, np.nan)
 
     @cached_property
@@ -108,11 +107,8 @@ class Frames:
     def _fix_fields(self) -> tuple[np.ndarray, np.ndarray]:
         fixes, (offset, turn) = self.errors.iloc[self.used], self._fixes_in_frames
         row, share = (part[self.used] for part in self.places)
-        first, kind = (
-            turn * np.exp(1j * np.radians(90 - fixes["bearing"].to_numpy())),
-            fixes["kind"].astype(str),
-        )
-        tables = []
+        first = turn * np.exp(1j * np.radians(90 - fixes["bearing"].to_numpy()))
+        kind, tables = fixes["kind"].astype(str), []
         for number, direction in ((1, first), (2, 1j * first)):
             east, north = np.array([direction.real, direction.imag]) * self._km(row)
             factor = kind.map({name: FACTORS.index(names[number]) for name, names in KINDS.items()})
