@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
+from movejax.fitting import horizon
 from movejax.inference.batching import together
 from movejax.inference.compiling import compiled
 from movejax.inference.surface import ROUGHLY, Climb
@@ -23,7 +24,7 @@ from movejax.models.processes.base import Process
 def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[Climb]]) -> dict[str, Any]:
     """By name, as a user would give them, from the best of the climbs that `sound` keeps.
 
-    Empty for a process that is already the simplest.
+    Empty for a process that is already the simplest. Any other also gets a horizon to suit its bouts.
     """
     model, process = problem.specification.model, problem.specification.likelihood.process
     simpler = process.simpler()
@@ -44,8 +45,9 @@ def pilot_values(problem: Problem, sound: Callable[[Problem, list[Climb]], list[
             with np.errstate(divide="ignore"):
                 if np.isfinite(constraint.unconstrain(value)):  # not rounded onto the end of its range
                     values[name] = value[0]
-    transition = compiled(_transition, layout)(coefficients)
-    return values | process.start_like(np.asarray(transition))
+    transition = np.asarray(compiled(_transition, layout)(coefficients))
+    problem.adopt(horizon.guessed(problem.specification, transition))
+    return values | process.start_like(transition)
 
 
 def _transition(layout: Layout, coefficients: Array) -> Array:

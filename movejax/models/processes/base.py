@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from jax import Array
 
-from movejax.kernels.markov import Smoothed
+from movejax.kernels.likelihood import Smoothed
 from movejax.models.parameters.blocks import Axis, Block
 from movejax.models.parameters.layout import Values
 from movejax.models.rows import Rows
