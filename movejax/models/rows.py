@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -15,7 +14,7 @@ from movejax.tracks import Tracks
 from movejax.tracks.durations import as_timedelta, format_duration, in_microseconds
 from movejax.tracks.geometry import Displacements, displacements
 from movejax.tracks.timeline import check_order, first_of_each
-from movejax.tracks.wording import counted, listed
+from movejax.tracks.wording import counted, listed, suggestion
 
 GEOMETRY = ("step", "turn")
 CLOCK = ("hour", "solar_hour", "day_of_year")
@@ -166,8 +165,7 @@ class Rows:
             return self.frame["angle"]
         if name in CLOCK:
             return self._clock(name, tz)
-        close = get_close_matches(name, [*map(str, self.frame.columns), *CLOCK], 1)
-        hint = f"Did you mean {close[0]!r}? " if close else ""
+        hint = suggestion(name, [*self.frame.columns, *CLOCK])
         raise InputError(
             f"The data have no column {name!r}. {hint}The columns are {listed(self.frame.columns)}."
         )

@@ -3,14 +3,13 @@
 import contextlib
 import traceback
 from collections.abc import Generator, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import jax
 
 from movejax.errors import InputError
-from movejax.tracks.wording import listed
+from movejax.tracks.wording import listed, suggestion
 
 _LIBRARIES = (Path(jax.__file__).parents[1], Path(__file__).parents[1], Path(contextlib.__file__))
 
@@ -23,8 +22,7 @@ class Named(dict):
         self._kind = kind
 
     def __missing__(self, name: Any) -> Any:
-        close = get_close_matches(str(name), list(map(str, self)), 1)
-        hint = f"Did you mean {close[0]!r}? " if close else ""
+        hint = suggestion(name, self)
         raise InputError(f"There is no {self._kind} {name!r}. {hint}The names are {listed(self, 30)}.")
 
 

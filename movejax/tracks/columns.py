@@ -1,22 +1,20 @@
 """Looking up columns, and the messages for those that are missing or in doubt."""
 
-import difflib
 from collections.abc import Sequence
 
 from movejax.errors import InputError
 from movejax.tracks.meanings import MISSING_WORDS, find_name, named
 from movejax.tracks.table import Table
-from movejax.tracks.wording import listed
+from movejax.tracks.wording import listed, suggestion
 
 
 def require(table: Table, wanted: str, option: str) -> str:
     """The column that the user named in `option`."""
     name = find_name(wanted, table.cells)
     if name is None:
-        close = difflib.get_close_matches(str(wanted), list(table.cells), n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
+        hint = suggestion(wanted, table.cells)
         raise InputError(
-            f"{table.name} has no column {wanted!r} for {option}.{hint} "
+            f"{table.name} has no column {wanted!r} for {option}. {hint}"
             f"Its columns are {listed(table.cells, 40)}."
         )
     return name

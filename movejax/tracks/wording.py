@@ -1,6 +1,7 @@
 """Small pieces of English for notes and messages."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -13,3 +14,9 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     names = [repr(str(item)[:60]) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def suggestion(wanted: object, names: Iterable[object]) -> str:
+    """A sentence that offers the closest name, and a space; or nothing."""
+    close = get_close_matches(str(wanted), map(str, names), 1)
+    return f"Did you mean {close[0]!r}? " if close else ""

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -20,7 +19,7 @@ from movejax.inference.constraints import Constraint, angle, real, wrap
 from movejax.inference.laplace.marginal import Effects
 from movejax.inference.profile import Profile
 from movejax.inference.surface import Summit
-from movejax.tracks.wording import listed
+from movejax.tracks.wording import listed, suggestion
 
 Quantities = Mapping[str, tuple[int, Constraint]]  # by name: the position in `Summit.reported`, and the range
 
@@ -137,8 +136,7 @@ class Estimation(Presentable, ABC):
             curve: Return instead a table of `value` and `loglik` along the profile, from end to end.
         """
         if not isinstance(name, str) or name not in self.quantities:
-            close = get_close_matches(str(name), self.quantities, 1)
-            hint = f"Did you mean {close[0]!r}? " if close else ""
+            hint = suggestion(name, self.quantities)
             raise InputError(
                 f"The fit has no parameter {name!r}. {hint}It has {listed(self.quantities, 30)}."
             )

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,12 @@ from movejax.errors import InputError
 from movejax.inference.constraints import Constraint, Unit
 from movejax.models.parameters.blocks import SimplexBlock
 from movejax.models.parameters.layout import Layout, Quantity
-from movejax.tracks.wording import listed
+from movejax.tracks.wording import listed, suggestion
 
 
 def find(layout: Layout, name: str) -> Quantity:
     if name not in layout.coefficients:
-        close = get_close_matches(name, layout.coefficients, 1)
-        hint = f"Did you mean {close[0]!r}? " if close else ""
+        hint = suggestion(name, layout.coefficients)
         raise InputError(
             f"The model has no coefficient {name!r}. {hint}It has {listed(layout.coefficients, 30)}."
         )

@@ -4,7 +4,6 @@ import copy
 import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from movejax.inference.constraints import Constraint, Simplex, real
 from movejax.models.model import by_name
 from movejax.models.priors.families import Dirichlet, Flat
 from movejax.models.priors.product import Function, Term, log_density
-from movejax.tracks.wording import listed
+from movejax.tracks.wording import listed, suggestion
 
 Stated = Mapping[Any, Distribution | Callable[..., Array]]  # by a name, or a tuple of names
 
@@ -93,8 +92,7 @@ class Priors:
                 return names
         if copies or key in self._quantities:
             raise InputError(f"{key} takes no prior: it is fixed, or follows from other parameters.")
-        close = get_close_matches(key, self._index, 1)
-        hint = f"Did you mean {close[0]!r}? " if close else ""
+        hint = suggestion(key, self._index)
         raise InputError(
             f"There is no parameter {key!r} to give a prior. {hint}There are {listed(self._index, 30)}."
         )
