@@ -67,7 +67,7 @@ for animal, (file, step, rows, owner, start) in ANIMALS.items():
         tracks[animal] = mj.read_tracks(path, duplicates="mean").regularize(step, max_gap=None)
     else:
         parameters, real = published.SPECIES["HMMM", "estimate"][animal].to_dict(), False
-        tracks[animal] = mj.simulate(HMMM, parameters, size(rows, 500), step=step, lonlat=start)
+        tracks[animal] = mj.simulate(HMMM, parameters, size(rows, 500), step=step, lonlat=start, seed=rows)
 
 results = {animal: three_methods(track, draws=size(5000, 150)) for animal, track in tracks.items()}
 pd.DataFrame(
@@ -101,6 +101,7 @@ legend = [plt.Line2D([], [], color=colour) for colour in COLOURS[:2]]
 figure.legend(legend, ["State 1: directed", "State 2: tortuous"], loc="outside upper center", ncols=2)
 figure.supxlabel("Longitude")
 figure.supylabel("Latitude")
+plt.show()
 # %% [markdown]
 # ### Tables 1 to 3: the HMMM
 #
@@ -334,6 +335,7 @@ for axes, name in zip(grid.flat, NAMES, strict=True):
     )
     axes.set_title(name)
 figure.legend([truth, paper], ["True value", "The paper's mean"], loc="outside upper center", ncols=2)
+plt.show()
 # %% [markdown]
 # ### How long were the paper's tracks?
 #
@@ -378,6 +380,7 @@ compare(right, theta_rmse, (misses**2).std() / (2 * theta_rmse), printed_rmse)
 left.set_xlabel("State error")
 right.set_xlabel("RMSE of θ₂")
 left.legend(title="With 95% Monte Carlo error")
+plt.show()
 
 gain = wrong[["Bayesian", "HMMM, row by row"]].rsub(wrong["HMMM"], axis=0)
 print(f"Gain in state error over Viterbi:\n{gain.agg(['mean', 'sem']).round(4).to_string()}")

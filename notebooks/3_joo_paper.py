@@ -88,7 +88,7 @@ for model, own in trained.items():
 # ### Table 2: the densities
 #
 # Each is the family with the lowest AIC among those that the Cramér–von Mises test does not reject, or among
-# all if it rejects all. The paper's winners range as widely: twelve families for its 18 densities.
+# all if it rejects all. The paper's 18 densities come from twelve families.
 
 # %%
 families = mj.train(training, "behaviour", model="hsmm", search="none").estimates["family"].dropna()
@@ -125,6 +125,7 @@ for source, sequence in sequences.items():
 panels["time"].set(xlabel="Hours since the trip began", ylim=(len(sequences) - 0.5, -0.5))
 patches = [plt.Rectangle((0, 0), 1, 1, color=colour) for colour in colours.values()]
 figure.legend(patches, colours, loc="outside upper center", ncols=len(colours))
+plt.show()
 # %% [markdown]
 # ### Figure 3: how long bouts last
 #
@@ -147,6 +148,7 @@ for axes, behaviour in zip(row, colours, strict=True):
     axes.set(title=behaviour, xlabel="Hours")
 row[0].set_ylabel("Share of bouts no longer than this")
 row[0].legend()
+plt.show()
 # %% [markdown]
 # ## The comparison
 #
@@ -211,7 +213,12 @@ for axes, score in zip(row, ("accuracy", "segment F1"), strict=True):
     axes.set(title=f"{score}, %", xlim=(-0.5, len(tables) - 0.5))
     axes.grid(axis="y", color="0.9")
 figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(MODELS))
+plt.show()
 # %% [markdown]
+# On the three real fleets, at full size, the lead by segment carries over: both chains beat all three
+# classifiers. The lead by step does so only for the pots, and on no fleet is the HSMM's accuracy clearly
+# above the HMM's. With 5 to 13 trips, though, there are few bouts from which to learn durations.
+#
 # The paper closes by proposing a hybrid, in which a classifier supplies an HSMM's evidence. That is the
 # default of `mj.train`, and `docs/accuracy.md` scores it on the same three fleets.
 #
@@ -223,9 +230,9 @@ figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", n
 #
 # Two states alternate for a day, from the first, in bouts of two hours on average. We cross two things:
 #
-# - **The evidence.** A *sensor* reads N(0, 1) or N(0.3, 1), as well at any interval. *Speed* is 10 or
-#   10.4 km/h, and comes from fixes with an error of 100 m, which swamps short steps. We chose that difference
-#   to put the HMM near the paper's figure at 30 minutes.
+# - **The evidence.** A *sensor* reads N(0, 1) or N(0.3, 1), as well at any interval. *Velocity* along the
+#   course is 10 or 10.4 km/h, and comes from fixes with an error of 100 m, which swamps short steps. We chose
+#   that difference to put the HMM near the paper's figure at 30 minutes.
 # - **The bouts.** They are gamma distributed, and *vary* with an SD of 24 minutes or are *fixed* to within 15
 #   s.
 
@@ -241,12 +248,13 @@ def simulated_days(minutes, shape, seed):
     ends = rng.gamma(shape, 120 / shape, (days, 30)).cumsum(axis=1) - 0.5
     state = np.array([np.searchsorted(own, np.arange(DAY + 1)) % 2 for own in ends])
     moves = (10 + 0.4 * state) / 60
-    kilometres, state = (moves.cumsum(axis=1) - moves)[:, times].ravel(), state[:, times].ravel()
+    fixes, state = rng.normal((moves.cumsum(axis=1) - moves)[:, times], 0.1), state[:, times].ravel()
     columns = {
         "id": np.repeat(np.arange(days), len(times)),
         "time": pd.Timestamp("2020-01-01") + pd.to_timedelta(np.tile(times, days), "min"),
-        "x": rng.normal(1000 + kilometres, 0.1),
-        "y": rng.normal(1000, 0.1, len(state)),
+        "x": 1000 + fixes.ravel(),
+        "y": 1000.0,
+        "velocity": np.diff(fixes, append=np.nan).ravel() * 60 / minutes,
         "sensor": rng.normal(0.3 * state),
         "truth": state,
     }
@@ -264,7 +272,7 @@ rates = {}
 for kind, shape in SHAPES.items():
     for minutes in size([1, 2, 5, 10, 30], [5, 30]):
         days = [simulated_days(minutes, shape, seed) for seed in (0, 1)]
-        for feature in ("sensor", "speed"):
+        for feature in ("sensor", "velocity"):
             for model in ("hsmm", "hmm"):
                 rates[f"{feature}, {kind}", model, minutes] = mean_accuracy(model, feature, *days)
 rates = pd.DataFrame(rates).T.rename_axis(["case", "model", "minutes"])
@@ -288,11 +296,12 @@ for axes, case in zip(row, cases, strict=True):
 figure.supxlabel("Minutes between fixes")
 row[0].set_ylabel("Mean accuracy, %")
 figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+plt.show()
 # %% [markdown]
 # The HSMM leads in every case, because it knows how long bouts last. The rest of the paper's pattern takes
-# more. Its HMM gains from longer steps only if those are better evidence, as with speeds from inexact fixes;
-# and its HSMM nears 100% only if bouts are so regular that the clock gives the state away. The last panel has
-# both. That shows that such a simulation gives the paper's figures, not that the paper's was one.
+# more. Its HMM gains from longer steps only if those are better evidence, as with velocities from inexact
+# fixes; and its HSMM nears 100% only if bouts are so regular that the clock gives the state away. The last
+# panel has both. That shows that such a simulation gives the paper's figures, not that the paper's was one.
 #
 # ## Does it hold?
 #
@@ -301,6 +310,8 @@ figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", n
 # %%
 hsmm, hmm = (accuracy.xs(model, level="model") for model in ("hsmm", "hmm"))
 finest = accuracy.columns.min()
+if SEARCH == "auto":
+    assert (leads.loc["segment F1", ["svm", "forest", "network"]] > 0).all(axis=None)
 assert (hsmm > hmm).all(axis=None)
-assert hmm.loc["speed, bouts fixed", finest] < 55 < 75 < hmm.loc["speed, bouts fixed", 30]
-assert hsmm.loc["speed, bouts vary", finest] < 85 < 98 < hsmm.loc["speed, bouts fixed", finest]
+assert hmm.loc["velocity, bouts fixed", finest] < 55 < 75 < hmm.loc["velocity, bouts fixed", 30]
+assert hsmm.loc["velocity, bouts vary", finest] < 85 < 98 < hsmm.loc["velocity, bouts fixed", finest]
