@@ -323,3 +323,12 @@ def test_a_negative_log_likelihood_does_not_converge():
 def test_a_mistake_in_a_parameter_is_explained(declare, message):
     with pytest.raises(mj.InputError, match=message):
         mj.Custom(normal, {"a": declare()})
+
+
+def test_an_infinite_slope_at_a_fixed_value_is_not_blamed_on_random_effects():
+    def loglik(p, y):
+        return norm.logpdf(y, p["mu"] + jnp.sqrt(p["b"])).sum()
+
+    model = mj.Custom(loglik, {"mu": mj.real(0.0), "b": mj.real(1.0)}, fixed={"b": 0})
+    with pytest.raises(mj.InputError, match="fixed at the zero"):
+        mj.fit(model, np.arange(5.0))

@@ -36,6 +36,9 @@ def fit_custom(
         raise InputError(
             "At the starting values the random effects have no single most likely value, so the Laplace "
             "approximation does not exist. Include their log density, and start their variance smaller."
+            if len(problem.effects_start)
+            else "The gradient is not finite at the start. If a parameter is fixed at the zero of a "
+            "sqrt or log, fix it just beside that, or write its value into the function."
         )
     reached = sum(climb.loglik > best.loglik - SAME_OPTIMUM for climb in climbs)
     return CustomFit(problem, _finish(problem, best, optimizer), len(climbs), reached)
