@@ -112,12 +112,14 @@ def test_only_a_factor_that_is_constant_along_segments_is_independent_by_level(t
 def test_scales_can_be_fixed_or_shared(table):
     restrictions = {"shared": "beta.sd(intercept|id)", "fixed": {"y.mean[2].sd(s(x))": 0.25}}
     mixed = MixedProblem(problem_of(gaussian("~ (1 | id)", "~ s(x)", **restrictions), table))
-    coordinates, find = mixed.surface.coordinates, mixed.specification.layout.find
+    coordinates, layout = mixed.surface.coordinates, mixed.specification.layout
     assert coordinates.rank == mixed.plain.surface.coordinates.rank + 2
     coefficients = np.array(jax.jit(coordinates.chart.coefficients)(1.0 + np.arange(coordinates.size)))
-    up, down = (coefficients[find(f"beta[{move}].sd(intercept|id)").position] for move in ("1,2", "2,1"))
+    up, down = (
+        coefficients[find(layout, f"beta[{move}].sd(intercept|id)").position] for move in ("1,2", "2,1")
+    )
     assert up == down != 0
-    assert coefficients[find("y.mean[2].sd(s(x))").position] == 0.25
+    assert coefficients[find(layout, "y.mean[2].sd(s(x))").position] == 0.25
 
 
 def test_relabelling_carries_the_effects(table):

@@ -21,7 +21,9 @@ Labels = Annotated[str, _option("COLUMN", "The column of behaviours; empty cells
 Features = Annotated[
     str | None, _option("NAMES", "Such as basic, context or speed,turn_before; your own columns too.")
 ]
-Covariates = Annotated[str | None, _option("COLUMNS", "That drive transitions and durations: depth,wind.")]
+Covariates = Annotated[
+    str | None, _option("COLUMNS", "That drive transitions and durations: depth,wind; or a formula.")
+]
 Step = Annotated[str | None, _option("10min", "Thin the trips to this interval, for coarser data.")]
 MaxGap = Annotated[str | None, _option("1h", "A longer silence is unobserved. Default: 3 intervals.")]
 Search = Annotated[training.Search, _option(None, "How to search the subsets of the features.")]
@@ -91,7 +93,11 @@ def evaluate(
 
 def _options(features: str | None, covariates: str | None, exact: bool, **others: Any) -> dict[str, Any]:
     others["error"] = None if exact else "auto"
-    return {"features": _names(features or "") or None, "covariates": _names(covariates or ""), **others}
+    return {
+        "features": _names(features or "") or None,
+        "covariates": covariates if "~" in (covariates or "") else _names(covariates or ""),
+        **others,
+    }
 
 
 def _names(text: str) -> list[str]:

@@ -58,10 +58,10 @@ def test_a_cluster_survives_the_death_of_a_worker(tracks, fits, monkeypatch):
 def test_every_device_is_used(tracks, fits, tmp_path):
     tracks.frame.to_pickle(tmp_path / "tracks")
     script = """if True:
-        import movejax as mj, pandas as pd
+        import jax, movejax as mj, pandas as pd
         from movejax.inference.compiling import Compiled
         used, now = set(), Compiled.now
-        Compiled.now = lambda *given: (result := now(*given), used.update(result.devices()))[0]
+        Compiled.now = lambda *given: (result := now(*given), used.add(jax.tree.leaves(result)[0].device))[0]
         table = mj.fit_each(mj.HMMM(2), mj.read_tracks(pd.read_pickle("tracks")), starts=1).table
         pd.to_pickle((table, len(used)), "result")
     """

@@ -138,6 +138,8 @@ def test_train_decode_and_evaluate_from_the_shell(labelled, unseen, monkeypatch,
     status, out, _ = run(f"evaluate {options} --models svm,svm+hsmm --splits 2 --by boat --out scores")
     assert (status, "2 splits by boat" in out) == (0, True)
     assert pd.read_csv("scores/scores.csv")["model"].tolist() == ["svm", "svm+hsmm"]
+    status, _, err = run(f"train {options} --covariates ~cosinor(tide,12)")
+    assert (status, "no column 'tide'" in err) == (2, True)
     status, _, err = run("train known.csv --labels state")
     assert (status, "no column 'state'" in err) == (2, True)
 
