@@ -42,6 +42,7 @@ class Benchmark:
     others: Sequence[dict] = ()  # further sizes, as changes to `size`
     alone: Sequence[dict] = ()  # and those too large for peers and the default starts
     quick: Sequence[dict] = ({},)  # what --quick runs instead
+    seconds: float = 0.6  # for how long each side is repeated; a long call needs more for a steady best
     platform: str = "cpu"  # ours; a peer has the CPU
     cores: int = 1  # ours; a peer has one
 

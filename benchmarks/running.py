@@ -18,11 +18,6 @@ class Plan(NamedTuple):
     def other_cores(self):
         return os.sched_getaffinity(0) - {self.core}
 
-    @property
-    def seconds(self):
-        """How long a call is repeated."""
-        return 0.2 if self.quick else 0.6
-
     def sizes(self, benchmark):
         """Each size, and whether peers and the default starts take part."""
         if self.size is not None:
@@ -41,6 +36,7 @@ def cases(benchmark, peers, plan):
         def folder():
             return stack.enter_context(tempfile.TemporaryDirectory())
 
+        seconds = 0.2 if plan.quick else benchmark.seconds
         cache, cores = folder(), [plan.core, *plan.other_cores][: benchmark.cores]
         ours = stack.enter_context(Process(cores, cache, benchmark.platform))
         theirs = [(peer, stack.enter_context(Process({plan.core}, folder()))) for peer in peers]
@@ -48,12 +44,10 @@ def cases(benchmark, peers, plan):
             data = benchmark.data(plan.seed, **size)
             sides = {"movejax": benchmark.ours, "default": beside and benchmark.default}
             own = {
-                name: ours.run(time_side, side, data, size, plan.seconds)
-                for name, side in sides.items()
-                if side
+                name: ours.run(time_side, side, data, size, seconds) for name, side in sides.items() if side
             }
             others = {
-                peer.name: peer.time(process, data, size, plan.seconds) for peer, process in theirs if beside
+                peer.name: peer.time(process, data, size, seconds) for peer, process in theirs if beside
             }
             case = {"size": size, **judged(benchmark, own, others)}
             if number == 0 and not (plan.quick or benchmark.limits):

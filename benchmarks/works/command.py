@@ -22,6 +22,7 @@ BENCHMARKS = [
         title=f"`movejax fit --model {model} --out`",
         data=lambda seed, rows: seals(seed, rows, rows),
         ours=partial(command, model),
+        seconds=10,
         limits=(8, 2.5),
         size={"rows": 1000},
         quick=[{}] if model == "hmmm" else (),

@@ -50,6 +50,7 @@ BATCH = {
     "fault": lower_on_a_track,
     "work": lambda answer: answer["rows"].sum(),
     "size": {"tracks": 1000, "rows": 1000},
+    "seconds": 3,
 }
 BENCHMARKS = [
     Benchmark(

@@ -40,6 +40,7 @@ BENCHMARKS = [
         fault=medians_differ,
         work=lambda table: table["ess"].min(),
         goal=1000,
+        seconds=3,
         size={"rows": 1000, "jags_draws": 4000},
         others=[{"rows": 200, "jags_draws": 8000}],
         quick=[{"rows": 200, "jags_draws": 2000}],

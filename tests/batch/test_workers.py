@@ -1,5 +1,6 @@
 """Other processes, other devices and a real cluster give the same fits."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -115,3 +116,11 @@ for _ in range(400):
 print(len(alive))
 """
     assert int(subprocess.check_output([sys.executable, "-c", script])) < 200
+
+
+def test_a_users_own_process_does_not_wait_for_idle_workers():
+    use = "from movejax.fitting.batch import workers; workers.processes(1).executor.submit(abs, 1).result()"
+    child = multiprocessing.get_context("spawn").Process(target=exec, args=(use,))
+    child.start()
+    child.join(workers.IDLE_SECONDS / 2)
+    assert child.exitcode == 0

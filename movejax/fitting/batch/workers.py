@@ -37,7 +37,17 @@ def processes(count: int) -> Crew:
     from loky import get_reusable_executor
 
     options = {"initializer": _follow, "initargs": (os.getpid(),), "env": {"JAX_PLATFORMS": "cpu"}}
-    return Crew(get_reusable_executor(count, timeout=IDLE_SECONDS, **options), count, remote=True)
+    executor = get_reusable_executor(count, timeout=IDLE_SECONDS, **options)
+    _end_with_this_process(executor)
+    return Crew(executor, count, remote=True)
+
+
+@lru_cache(maxsize=1)
+def _end_with_this_process(executor: Executor) -> None:
+    """A child of `multiprocessing` would otherwise wait at its end for them to tire of being idle."""
+    from multiprocessing.util import Finalize
+
+    Finalize(executor, executor.shutdown, exitpriority=20)
 
 
 def cluster(client: Any) -> Crew:
