@@ -1,3 +1,4 @@
+import gc
 import re
 import shlex
 import shutil
@@ -9,6 +10,9 @@ import movejax as mj
 from movejax.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# Tracing makes many objects, and searching them for garbage was a tenth of the tests' time.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
