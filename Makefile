@@ -8,7 +8,7 @@ demo: .venv/installed
 # Most of the tests' time is compiling, which LLVM's optimiser doubles. These files keep it, as users do:
 # the core's, and those that spend longer running than compiling.
 OPTIMISED := tests/test_hmmm.py tests/kernels/test_markov.py tests/kernels/test_semimarkov.py \
-	tests/test_reference.py tests/posterior/test_hmmm.py
+	tests/test_errors.py tests/test_reference.py tests/posterior/test_hmmm.py
 
 test: .venv/developing
 	XLA_FLAGS=--xla_backend_optimization_level=0 $(BIN)/pytest -n auto --dist loadfile $(OPTIMISED:%=--ignore %)
