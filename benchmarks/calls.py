@@ -1,6 +1,6 @@
 """Every public call and command, on a small and a large input. No peer takes part.
 
-A session makes its calls in a user's order, in a new process with an empty cache. So a call's first time
+A workflow makes its calls in a user's order, in a new process with an empty cache. So a call's first time
 holds whatever it must import and compile beyond the calls before it. Times are processor time.
 """
 
@@ -101,25 +101,25 @@ def supervised(time, trips):
     time("evaluate, 1 split", lambda: mj.evaluate(trips, "behaviour", splits=1))
 
 
-class Session(NamedTuple):
+class Workflow(NamedTuple):
     calls: Callable
     data: Callable  # of a seed and a number of rows
     rows: tuple[int, int]
 
 
-SESSIONS = {
-    "files": Session(files, scenarios.export, (2300, 1_000_000)),
-    "hmmm": Session(hmmm, partial(scenarios.seals, each=1700), (1700, 731_000)),
-    "step-turn": Session(step_turn, partial(scenarios.step_turn_track, states=3), (1700, 130_000)),
-    "hsmm": Session(hsmm, partial(semi_markov.series, horizon=80), (1700, 43_000)),
-    "random-effects": Session(
+WORKFLOWS = {
+    "files": Workflow(files, scenarios.export, (2300, 1_000_000)),
+    "hmmm": Workflow(hmmm, partial(scenarios.seals, each=1700), (1700, 731_000)),
+    "step-turn": Workflow(step_turn, partial(scenarios.step_turn_track, states=3), (1700, 130_000)),
+    "hsmm": Workflow(hsmm, partial(semi_markov.series, horizon=80), (1700, 43_000)),
+    "random-effects": Workflow(
         random_effects, lambda seed, rows: mixed.series(seed, rows // 230, 230), (2300, 69_000)
     ),
-    "custom": Session(custom, lambda seed, rows: laplace.poisson_data(seed, rows // 10), (1700, 170_000)),
-    "many": Session(many, partial(scenarios.seals, each=370), (3700, 111_000)),
-    "posterior": Session(posterior, partial(scenarios.seals, each=430), (430, 4300)),
-    "argos": Session(argos, partial(scenarios.seals, each=230), (230, 2300)),
-    "supervised": Session(supervised, scenarios.labelled_trips, (1700, 17_000)),
+    "custom": Workflow(custom, lambda seed, rows: laplace.poisson_data(seed, rows // 10), (1700, 170_000)),
+    "many": Workflow(many, partial(scenarios.seals, each=370), (3700, 111_000)),
+    "posterior": Workflow(posterior, partial(scenarios.seals, each=430), (430, 4300)),
+    "argos": Workflow(argos, partial(scenarios.seals, each=230), (230, 2300)),
+    "supervised": Workflow(supervised, scenarios.labelled_trips, (1700, 17_000)),
 }
 
 INPUTS = {
@@ -140,7 +140,7 @@ COMMANDS = {
     "train {}/trips.csv --labels behaviour --out out": ("trips", [1700]),
     "evaluate {}/trips.csv --labels behaviour --splits 1 --out out": ("trips", [1700]),
 }
-NAMES = (*SESSIONS, "commands")
+NAMES = (*WORKFLOWS, "commands")
 
 
 def measure(name, seed, core, quick):
@@ -148,14 +148,14 @@ def measure(name, seed, core, quick):
     sizes = slice(1 if quick else None)
     if name == "commands":
         return list(_commands(seed, core, sizes))
-    session, calls = SESSIONS[name], []
-    for rows in session.rows[sizes]:
+    workflow, calls = WORKFLOWS[name], []
+    for rows in workflow.rows[sizes]:
         with tempfile.TemporaryDirectory() as folder, Process({core}, folder) as process:
-            calls += process.run(_play, session.calls, session.data(seed, rows), rows)
+            calls += process.run(_play, workflow.calls, workflow.data(seed, rows), rows)
     return calls
 
 
-def _play(session, data, rows):
+def _play(workflow, data, rows):
     calls = []
 
     def time(name, call):
@@ -163,7 +163,7 @@ def _play(session, data, rows):
         calls.append(_entry(name, rows, timing))
         return timing.answer
 
-    session(time, data)
+    workflow(time, data)
     return calls
 
 

@@ -116,9 +116,9 @@ def calls(results):
                 [size, duration(entry["first"]), duration(entry["repeat"]), memory(entry["peak"])]
             )
         for number, (call, (small, *large)) in enumerate(by_call.items()):
-            session = "" if number else name.removeprefix("calls-")
-            rows.append((session, f"`{call}`", *small[:3], *(large[0] if large else ["", "", "", small[3]])))
-    return table(("Session", "Call", *(2 * ("Rows", "First", "Repeat")), "Peak memory"), rows)
+            workflow = "" if number else name.removeprefix("calls-")
+            rows.append((workflow, f"`{call}`", *small[:3], *(large[0] if large else ["", "", "", small[3]])))
+    return table(("Workflow", "Call", *(2 * ("Rows", "First", "Repeat")), "Peak memory"), rows)
 
 
 def conditions(results):
