@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test lint docs notebooks benchmarks lock
+.PHONY: demo test test-unoptimised test-optimised lint docs notebooks benchmarks lock
 
 demo: .venv/installed
 	$(BIN)/movejax demo
@@ -10,9 +10,15 @@ demo: .venv/installed
 OPTIMISED := tests/test_hmmm.py tests/kernels/test_markov.py tests/kernels/test_semimarkov.py \
 	tests/test_errors.py tests/test_reference.py tests/posterior/test_hmmm.py
 
+# Side by side, so that no core idles while either run ends.
 test: .venv/developing
+	$(MAKE) -j2 test-unoptimised test-optimised
+
+test-unoptimised: .venv/developing
 	XLA_FLAGS=--xla_backend_optimization_level=0 $(BIN)/pytest -n auto --dist loadfile $(OPTIMISED:%=--ignore %)
-	$(BIN)/pytest -n auto --dist loadfile $(OPTIMISED)
+
+test-optimised: .venv/developing
+	$(BIN)/pytest $(OPTIMISED)
 
 lint: .venv/developing
 	$(BIN)/ruff check .
